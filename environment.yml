@@ -1,0 +1,43 @@
+# The exact versions behind the published pages. pyproject.toml gives the ranges.
+name: stylerec
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11.17
+  - pip=26.2.1
+  - charset-normalizer=3.5.2
+  - gensim=4.4.0
+  - hypothesis=6.170.1
+  - ipykernel=7.4.0
+  - ipython=9.17.1
+  - jupyter-book=1.0.4.post1
+  - jupyterlab=4.6.4
+  - jupytext=1.19.1
+  - matplotlib-base=3.11.2
+  - mypy=2.3.0
+  - myst-nb=1.4.0
+  - nbformat=5.11.1
+  - numpy=2.4.6
+  - pandas=3.0.6
+  - papermill=2.7.0
+  - pillow=12.3.0
+  - platformdirs=4.13.0
+  - pooch=1.9.0
+  - pyarrow=25.0.0
+  - pytest=9.1.1
+  - pytest-xdist=3.8.0
+  - pytorch-cpu=2.13.0
+  - pyyaml=6.0.3
+  - rank-bm25=0.2.2
+  - ruff=0.16.9
+  - scikit-learn=1.9.1
+  - scipy=1.17.1
+  - seaborn=0.13.2
+  - timm=1.0.27
+  - torchvision=0.28.0
+  - tqdm=4.70.1
+  - transformers=5.17.0
+  - pip:
+      - rdata==1.1.0
+      - sphinx-mathjax-offline==0.0.2

@@ -1,0 +1,80 @@
+"""Keeps the results of costly steps, keyed by the content of their inputs and of their code."""
+
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from types import FunctionType, SimpleNamespace
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from stylerec.files import content_digest, replacing
+from stylerec.locations import results_cache
+from stylerec.source import code_digest
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "timm", "transformers")
+
+
+def cached(step: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    """Return `step(*args, **kwargs)`, from disk if this very call has been made before.
+
+    `step` may be a bound method, as in `model = cached(model.fit, clicks)`; use what it returns.
+    A `Path` among the inputs counts by its content. A call that involves code from a notebook
+    is never cached, since an edit to that code could go unnoticed.
+    """
+    key = _Key()
+    key.dump((step, args, kwargs))
+    if key.sees_foreign_code:
+        return step(*args, **kwargs)
+    path = results_cache() / f"{step.__name__}-{key.hexdigest()}.pickle"
+    if path.exists():
+        with path.open("rb") as stream:
+            return pickle.load(stream)
+    result = step(*args, **kwargs)
+    with replacing(path) as scratch, scratch.open("wb") as stream:
+        pickle.dump(result, stream, protocol=5)
+    return result
+
+
+class _Key(pickle.Pickler):
+    """Pickles into a hash, with arrays, files and the library's code replaced by their content."""
+
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256(ascii([version(name) for name in LIBRARIES]).encode())
+        super().__init__(SimpleNamespace(write=self.hash.update), protocol=4)
+        self.fast = True  # no memo: equal values hash alike whether or not they are one object
+        self.sees_foreign_code = False
+
+    def hexdigest(self) -> str:
+        return self.hash.hexdigest()[:32]
+
+    def persistent_id(self, obj: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if torch and isinstance(obj, torch.Tensor):
+            obj = obj.detach().cpu().numpy()
+        if isinstance(obj, np.ndarray) and not obj.dtype.hasobject:
+            return [str(obj.dtype), obj.shape, hashlib.sha256(obj.tobytes()).hexdigest()]
+        if isinstance(obj, sparse.csr_array):
+            return [obj.shape, obj.data, obj.indices, obj.indptr]
+        if isinstance(obj, Path):
+            return [content_digest(obj)]
+        if isinstance(obj, type | FunctionType):
+            if obj.__module__.startswith("stylerec.") and "<" not in obj.__qualname__:
+                return [obj.__qualname__, _digest(obj.__module__, obj.__qualname__)]
+            if obj.__module__ == "__main__" or "<" in obj.__qualname__:
+                self.sees_foreign_code = True
+                return []
+        return None
+
+
+@cache
+def _digest(module: str, name: str) -> str:
+    return code_digest(f"import {module}\n{module}.{name}")

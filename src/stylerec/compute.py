@@ -1,0 +1,44 @@
+"""The device and the random state for anything that trains with torch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from stylerec.errors import StyleRecError
+
+
+def pick_device(name: str) -> str:
+    """Resolve `auto` to the best device present, and refuse a device that is absent."""
+    present = ["cuda", "cpu"] if torch.cuda.is_available() else ["cpu"]
+    if name == "auto":
+        return present[0]
+    if name.partition(":")[0] not in present:
+        raise StyleRecError(f"There is no device {name!r} here. Use auto, {' or '.join(present)}.")
+    return name
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Make torch repeatable inside the block, and leave the caller's random state as it was."""
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        yield
+
+
+class BestEpoch:
+    """Remembers a network's weights at its highest validation score; the first epoch wins a tie."""
+
+    def __init__(self, network: torch.nn.Module) -> None:
+        self.network = network
+        self.scores: list[float] = []
+        self.weights: dict[str, torch.Tensor] = {}
+
+    def record(self, score: float) -> None:
+        if not self.scores or score > max(self.scores):
+            self.weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+        self.scores.append(score)
+
+    def restore(self) -> None:
+        self.network.load_state_dict(self.weights)
+        self.network.eval()

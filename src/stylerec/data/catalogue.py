@@ -1,0 +1,138 @@
+"""The names that the `data` parameter accepts, and what each one loads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from stylerec.data import public
+from stylerec.data.boutique import simulate
+from stylerec.data.download import fetch_folder, manifest
+from stylerec.data.folder import read_folder
+from stylerec.data.retail import online_retail
+from stylerec.data.shop import Shop
+from stylerec.errors import StyleRecError
+from stylerec.files import content_digest
+
+
+@dataclass(frozen=True)
+class PublicData:
+    folder: str  # in the manifest
+    convert: Callable[[public.Files], public.Tables]
+    about: str
+
+
+PUBLIC = {
+    "online-retail": PublicData(
+        "online-retail", online_retail, "It holds a year of orders from a gift and homeware shop."
+    ),
+    "fashion-mnist": PublicData(
+        "fashion-mnist",
+        public.fashion_mnist,
+        "It holds Zalando's small grey product pictures, each with dozens of people's votes on "
+        "what it shows (Fashion-MNIST-H). Its classes are garments, which stand in for personas.",
+    ),
+    "abstract-paintings": PublicData(
+        "abstract-paintings",
+        public.abstract_paintings,
+        "It holds abstract paintings, with people's votes on the emotion that each one stirs.",
+    ),
+    "goodbooks": PublicData(
+        "goodbooks",
+        public.goodbooks,
+        "It holds readers' ratings of books, and a rating of any value counts as a click. Readers' "
+        "genre shelves are the styles, and the descriptions were written by Llama 3.1. This "
+        "edition keeps at most 100 ratings a book, so popularity says almost nothing.",
+    ),
+    "fashion-iq": PublicData(
+        "fashion-iq",
+        public.fashion_iq,
+        "Its requests were written by people who compared the wanted garment with a picture of "
+        "another, which no model here sees. An item's text is a handful of keywords, so many "
+        "requests cannot be answered from the text at all.",
+    ),
+    "amazon-clothing": PublicData(
+        "amazon-clothing", public.amazon_clothing, "Reviews of clothes stand in for requests."
+    ),
+    "rotten-tomatoes": PublicData(
+        "rotten-tomatoes", public.rotten_tomatoes, "Reviews of films stand in for requests."
+    ),
+    "home-depot": PublicData(
+        "home-depot", public.home_depot, "It holds shoppers' searches, with people's grades."
+    ),
+    "baby-apparel": PublicData(
+        "baby-registry",
+        partial(public.baby_registry, categories=["apparel"]),
+        "Each basket is the apparel section of a gift list that parents made for a baby on Amazon.",
+    ),
+    "baby-3-category": PublicData(
+        "baby-registry",
+        partial(public.baby_registry, categories=["apparel", "diaper", "feeding"]),
+        "Each basket is one section (apparel, diapers or feeding) of a gift list for a baby.",
+    ),
+    "belgian-retail": PublicData(
+        "belgian-retail", public.belgian_retail, "It holds the receipts of a Belgian supermarket."
+    ),
+}
+
+
+def load(name: str) -> Shop:
+    """Load `boutique`, a public data set by its name, or a shop's folder by its path."""
+    if name == "boutique":
+        return simulate().shop
+    if name not in PUBLIC:
+        _check(name)
+        return read_folder(Path(name).expanduser())
+    source = PUBLIC[name]
+    files = fetch_folder(source.folder)
+    tables = {key: table.reset_index(drop=True) for key, table in source.convert(files).items()}
+    items = tables["items"]
+    pictures: dict[str, Path | np.ndarray] = {}
+    if name == "fashion-mnist":
+        pixels, _ = public.fashion_mnist_images(files, "t10k")
+        pictures.update(zip(items["item_id"], pixels, strict=True))
+    elif "image" in items:
+        pictures.update(zip(items["item_id"], items["image"].map(files), strict=True))
+    return Shop(name, tables, pictures, source.about)
+
+
+def load_all(data: str) -> list[Shop]:
+    """Load each of the comma-separated names and folders of a `data` parameter."""
+    shops = [load(name) for name in parse(data)]
+    if len({shop.name for shop in shops}) < len(shops):
+        raise StyleRecError(f"Two data sets in {data!r} have one name, so their results would mix.")
+    return shops
+
+
+def parse(data: str) -> list[str]:
+    """The names in a `data` parameter. One that is neither a data set nor a folder is refused."""
+    names = [data] if _is_folder(data) else [name.strip() for name in data.split(",")]
+    for name in names:
+        _check(name)
+    return names
+
+
+def data_digests(data: str) -> list[str]:
+    """The hashes of the files behind a `data` parameter. Nothing is downloaded."""
+    digests = []
+    for name in parse(data):
+        if name in PUBLIC:
+            prefix = f"{PUBLIC[name].folder}/"
+            digests += [f.sha256 for f in manifest().values() if f.name.startswith(prefix)]
+        elif name != "boutique":
+            digests.append(content_digest(Path(name).expanduser()))
+    return digests
+
+
+def _is_folder(name: str) -> bool:
+    return bool(name) and Path(name).expanduser().is_dir()
+
+
+def _check(name: str) -> None:
+    known = ["boutique", *PUBLIC]
+    if name not in known and not _is_folder(name):
+        nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
+        raise StyleRecError(f"{name!r} is not a folder or a data set. The nearest is {nearest!r}.")

@@ -1,0 +1,80 @@
+"""Who touched what, as a sparse matrix of zeros and ones that keeps its ids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from stylerec.errors import StyleRecError
+
+
+def binary_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """A matrix with a 1 at each (row, column), however often the pair is given."""
+    matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+    matrix.data[:] = 1
+    return matrix
+
+
+def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
+    """The row of each stored entry: the partner of `matrix.indices`."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def shuffled_places(matrix: sparse.csr_array, keys: np.ndarray) -> np.ndarray:
+    """Each stored entry's place in its row, from 0, once the row is sorted by `keys`."""
+    rows = row_numbers(matrix)
+    places = np.empty(matrix.nnz, dtype=int)
+    places[np.lexsort((keys, rows))] = np.arange(matrix.nnz) - matrix.indptr[rows]
+    return places
+
+
+def select_entries(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
+    return binary_matrix(row_numbers(matrix)[keep], matrix.indices[keep], matrix.shape)
+
+
+@dataclass(frozen=True)
+class Clicks:
+    """`matrix[u, i]` is 1 where `users[u]` touched `items[i]`. A basket counts as a user."""
+
+    matrix: sparse.csr_array
+    users: pd.Index
+    items: pd.Index
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> "Clicks":
+        """From rows of `by` and `item_id`. Repeats count once, and unknown items are ignored."""
+        rows, users = pd.factorize(table[by], sort=True)
+        columns = items.get_indexer(table["item_id"])
+        known = columns >= 0
+        matrix = binary_matrix(rows[known], columns[known], (len(users), len(items)))
+        return cls(matrix, pd.Index(users), items)
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """How many items each user has."""
+        return np.diff(self.matrix.indptr)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many users each item has."""
+        return np.bincount(self.matrix.indices, minlength=len(self.items))
+
+    def rows(self, chosen: np.ndarray) -> "Clicks":
+        return Clicks(self.matrix[chosen], self.users[chosen], self.items)
+
+    def filtered(self, min_items: int, min_users: int = 0) -> "Clicks":
+        """Drop light users and rare items, again and again, until all that remain qualify."""
+        clicks = self
+        while len(clicks) and len(clicks.items):
+            users, items = clicks.sizes >= min_items, clicks.counts >= min_users
+            if users.all() and items.all():
+                return clicks
+            clicks = Clicks(clicks.matrix[users][:, items], clicks.users[users], clicks.items[items])
+        raise StyleRecError(
+            f"Nothing is left once each user or basket must have {min_items} items, and each item "
+            f"{min_users} users. Lower the limits, or bring more data."
+        )

@@ -1,0 +1,83 @@
+"""The tables that every chapter works from, whoever the data belongs to."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageOps
+
+from stylerec.errors import StyleRecError
+
+REQUIRED_COLUMNS = {
+    "items": ("item_id",),
+    "interactions": ("user_id", "item_id"),
+    "ratings": ("item_id",),
+    "votes": ("item_id",),
+    "requests": ("request", "item_id"),
+    "baskets": ("basket_id", "item_id"),
+    "carts": ("basket_id", "item_id"),
+}
+
+
+def persona_columns(table: pd.DataFrame) -> list[str]:
+    """The columns of a ratings or votes table that name a persona."""
+    return [c for c in table.columns if c not in ("item_id", "rater", "split")]
+
+
+@dataclass(frozen=True)
+class Shop:
+    """One data set. Ids are text, and `pictures` maps an item's id to a file or to its pixels."""
+
+    name: str
+    tables: dict[str, pd.DataFrame]
+    pictures: dict[str, Path | np.ndarray] = field(default_factory=dict)
+    about: str = "It was read from a folder."
+    simulated: bool = False
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        if table not in self.tables:
+            raise StyleRecError(
+                f"{self.name} has no {table}.csv (columns: {', '.join(REQUIRED_COLUMNS[table])}), "
+                f"which this step needs. It has: {', '.join(self.tables)}."
+            )
+        return self.tables[table]
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(table):,} {name}" for name, table in self.tables.items())
+        return f"Shop({self.name}: {sizes})"
+
+    @property
+    def item_ids(self) -> pd.Index:
+        return pd.Index(self["items"]["item_id"])
+
+    def column(self, name: str) -> pd.Series:
+        """A text column of the items by id; empty strings if the shop does not have it."""
+        items = self["items"].set_index("item_id")
+        return items[name] if name in items else pd.Series("", index=items.index)
+
+    def titles(self) -> pd.Series:
+        """What to call each item on a page: its title, or else its id."""
+        titles = self.column("title")
+        return titles.where(titles != "", titles.index.to_series())
+
+    def texts(self) -> pd.Series:
+        """All the words that describe each item: its title, then its text."""
+        return (self.column("title") + " " + self.column("text")).str.strip()
+
+    def styles(self) -> pd.DataFrame:
+        """Items by styles, with 1 where the item has the style. An unlabelled item is all 0."""
+        labels = self.column("styles").str.get_dummies("|")
+        return labels.drop(columns="", errors="ignore").astype("float32")
+
+    def picture(self, item_id: str) -> Image.Image:
+        """An item's picture in RGB as a person sees it: upright, and on white if transparent."""
+        source = self.pictures[item_id]
+        if isinstance(source, np.ndarray):
+            return Image.fromarray(source).convert("RGB")
+        try:
+            with Image.open(source) as stored:
+                image = ImageOps.exif_transpose(stored).convert("RGBA")
+        except (OSError, Image.DecompressionBombError) as error:
+            raise StyleRecError(f"Cannot read the picture of item {item_id!r}: {error}") from None
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")

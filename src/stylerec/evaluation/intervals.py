@@ -1,0 +1,54 @@
+"""95% bootstrap intervals over test cases, alone and in pairs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from stylerec.errors import StyleRecError
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".3f"
+        return f"{self.value:{spec}} (95% interval {self.low:{spec}} to {self.high:{spec}})"
+
+
+def bootstrap(
+    statistic: Callable[..., float], *columns: np.ndarray, resamples: int = 2000
+) -> Estimate:
+    """`statistic(*columns)`, and the middle 95% of its values when the cases are redrawn.
+
+    The columns have one row per case, and are redrawn together. The draws are always the same.
+    """
+    sizes = {len(column) for column in columns}
+    if len(sizes) > 1 or min(sizes) < 2:
+        raise StyleRecError(f"An interval needs the same 2 or more cases throughout, not {sizes}.")
+    if not all(np.isfinite(column).all() for column in columns):
+        raise StyleRecError("Some cases are NaN or infinite, so they have no interval.")
+    rng, n = np.random.default_rng(0), sizes.pop()
+    draws = (rng.integers(n, size=n) for _ in range(resamples))
+    values = [statistic(*(column[draw] for column in columns)) for draw in draws]
+    low, high = np.percentile(values, [2.5, 97.5])
+    return Estimate(float(statistic(*columns)), float(low), float(high))
+
+
+def mean(values: np.ndarray) -> Estimate:
+    return bootstrap(np.mean, values)
+
+
+def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> Estimate:
+    """The mean of `ours` minus the mean of `theirs`, on the same cases."""
+    return bootstrap(lambda a, b: a.mean() - b.mean(), ours, theirs)
+
+
+def paired_lift(ours: np.ndarray, theirs: np.ndarray) -> Estimate:
+    """The mean of `ours` over the mean of `theirs`, minus 1: 0.12 means 12% higher."""
+    if not theirs.any():
+        raise StyleRecError("The baseline is 0 in every case, so there is no lift over it.")
+    floor = np.abs(theirs[theirs != 0]).min() / len(theirs)  # for a redraw that holds only zeros
+    return bootstrap(lambda a, b: a.mean() / max(b.mean(), floor) - 1, ours, theirs)

@@ -1,0 +1,1 @@
+"""The interface that every recommender shares, and the baselines that any new one must beat."""

@@ -1,0 +1,64 @@
+"""Simple recommenders that are hard to beat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from stylerec.data.clicks import Clicks
+from stylerec.errors import StyleRecError
+from stylerec.evaluation.splits import HeldOut
+from stylerec.recommenders.base import Recommender
+
+EASE_MAX_ITEMS = 20_000
+
+
+@dataclass
+class Popularity(Recommender):
+    """The same list for everyone: items by how many users they have."""
+
+    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        self.counts = clicks.counts.astype(np.float32)
+
+    def _score(self, histories: sparse.csr_array) -> np.ndarray:
+        return np.broadcast_to(self.counts, histories.shape)
+
+
+@dataclass
+class CoOccurrence(Recommender):
+    """Adds up, over the items in a history, the share of their baskets that hold the candidate."""
+
+    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        together = clicks.matrix.T @ clicks.matrix
+        self.follows = sparse.csr_array(together / np.maximum(clicks.counts, 1)[:, None])
+        self.tie_break = 1e-6 * clicks.counts / len(clicks)  # popularity, where nothing co-occurs
+
+    def _score(self, histories: sparse.csr_array) -> np.ndarray:
+        return (histories @ self.follows).toarray() + self.tie_break
+
+
+@dataclass
+class EASE(Recommender):
+    """Predicts each item from all the others by ridge regression, in closed form (Steck 2019)."""
+
+    penalty: float = 100.0
+
+    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        if len(clicks.items) > EASE_MAX_ITEMS:
+            raise StyleRecError(
+                f"EASE holds an items × items matrix, so it takes at most {EASE_MAX_ITEMS:,} "
+                f"items, not {len(clicks.items):,}. Filter out the rare ones."
+            )
+        self.weights = ease_weights(clicks.matrix, self.penalty)
+
+    def _score(self, histories: sparse.csr_array) -> np.ndarray:
+        return histories @ self.weights
+
+
+def ease_weights(clicks: sparse.csr_array, penalty: float) -> np.ndarray:
+    gram = (clicks.T @ clicks).toarray()
+    gram[np.diag_indices_from(gram)] += penalty
+    weights = np.ascontiguousarray(linalg.inv(gram, overwrite_a=True))
+    weights /= -np.diag(weights)
+    np.fill_diagonal(weights, 0)  # an item may not predict itself
+    return weights

@@ -1,0 +1,1 @@
+"""Style Conditioned Recommendations (Iqbal, Aryafar and Anderton, 2019)."""

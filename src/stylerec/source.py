@@ -1,0 +1,130 @@
+"""Reads the library's own source without importing it, to fingerprint code and to quote it."""
+
+import ast
+import hashlib
+import json
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from stylerec.locations import PACKAGE
+
+DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
+
+
+def code_digest(code: str, package: Path = PACKAGE) -> str:
+    """A digest of `code` and of every definition in `package` that it can reach.
+
+    Comments, docstrings, layout, unused definitions and the Python version do not count.
+    """
+    tree = ast.parse(code)
+    reach = _Reach(package)
+    reach.follow(tree.body, _imports(ast.walk(tree)), module="")
+    text = json.dumps([_canonical(tree), sorted(reach.found.items())])
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def quote(module: str, name: str) -> str:
+    """The source text of a function, class or `Class.method`, as its file has it now."""
+    text = _file(module, PACKAGE).read_text(encoding="utf-8")
+    node: ast.Module | ast.FunctionDef | ast.ClassDef = ast.parse(text)
+    for part in name.split("."):
+        node = next(n for n in node.body if isinstance(n, DEFINITIONS) and n.name == part)
+    return textwrap.dedent(ast.get_source_segment(text, node, padded=True) or "")
+
+
+class _Reach:
+    """Collects the top-level statements of a package that some dotted names lead to."""
+
+    def __init__(self, package: Path) -> None:
+        self.package = package
+        self.found: dict[str, object] = {}
+        self.modules: dict[str, list[ast.stmt]] = {}
+
+    def follow(self, statements: list[ast.stmt], imports: dict[str, str], module: str) -> None:
+        for statement in statements:
+            visible = imports | _imports(ast.walk(statement))
+            for name in _names(statement):
+                head, dot, rest = name.partition(".")
+                if head in visible:
+                    self.visit(visible[head] + dot + rest)
+                    self.found[f"{module} imports {head}"] = visible[head]
+                elif module and any(head in _binds(s) for s in self.modules[module]):
+                    self.visit(f"{module}.{head}")
+
+    def visit(self, dotted: str) -> None:
+        module, *rest = dotted.split(".")
+        if module != self.package.name:
+            return
+        while rest and _file(f"{module}.{rest[0]}", self.package).is_file():
+            module += "." + rest.pop(0)
+        key = f"{module}:{rest[0] if rest else '*'}"
+        if key in self.found:
+            return
+        if module not in self.modules:
+            self.modules[module] = ast.parse(_file(module, self.package).read_bytes()).body
+        imports = _imports(self.modules[module])
+        body = [s for s in self.modules[module] if not isinstance(s, ast.Import | ast.ImportFrom)]
+        # A statement that binds no name runs for its effect, so it always counts.
+        wanted = [s for s in body if not rest or rest[0] in _binds(s) or not _binds(s)]
+        self.found[key] = _canonical(wanted)
+        self.follow(wanted, imports, module)
+        for name, target in imports.items():
+            if not rest or rest[0] == name:
+                self.found[f"{module} imports {name}"] = target
+                self.visit(target)
+
+
+def _file(module: str, package: Path) -> Path:
+    path = package.joinpath(*module.split(".")[1:])
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def _imports(nodes: Iterable[ast.AST]) -> dict[str, str]:
+    """What each imported name stands for."""
+    found = {}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            found |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                found[alias.asname or top] = alias.name if alias.asname else top
+    return found
+
+
+def _binds(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, DEFINITIONS):
+        return {statement.name}
+    names = (n for n in ast.walk(statement) if isinstance(n, ast.Name))
+    return {n.id for n in names if isinstance(n.ctx, ast.Store)}
+
+
+def _names(node: ast.AST) -> Iterator[str]:
+    """Every name under `node`, with the attributes that follow it: `page.say`, not `page`."""
+    inner, attributes = node, ""
+    while isinstance(inner, ast.Attribute):
+        inner, attributes = inner.value, f".{inner.attr}{attributes}"
+    if isinstance(inner, ast.Name):
+        yield inner.id + attributes
+    else:
+        for child in ast.iter_child_nodes(inner):
+            yield from _names(child)
+
+
+def _canonical(node: object) -> object:
+    """A syntax tree as plain lists. `ast.dump` will not do: it changes with the Python version."""
+    if isinstance(node, list):
+        return [_canonical(n) for n in node if not _is_docstring(n)]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):  # some versions pad an f-string with empty pieces
+        return ["f", [part for part in map(_canonical, node.values) if part != "''"]]
+    if isinstance(node, ast.AST):
+        fields = [(k, _canonical(v)) for k, v in sorted(ast.iter_fields(node))]
+        return [type(node).__name__, [(k, v) for k, v in fields if v not in (None, [])]]
+    return node
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
