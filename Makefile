@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-.PHONY: book test demo reproduce lint lab install
+.PHONY: book test demo reproduce further lint lab install
 .NOTPARALLEL:
 
 book: $(READY)
@@ -20,6 +20,9 @@ demo: $(READY)
 
 reproduce: $(READY)
 	$(BIN)/stylerec reproduce
+
+further: $(READY)
+	$(BIN)/stylerec reproduce --further
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python=3.11.17
   - pip=26.2.1
-  - charset-normalizer=3.5.2
+  - beautifulsoup4=4.15.0
   - gensim=4.4.0
   - hypothesis=6.170.1
   - ipykernel=7.4.0
@@ -17,6 +17,7 @@ dependencies:
   - matplotlib-base=3.11.2
   - mypy=2.3.0
   - myst-nb=1.4.0
+  - nbclient=0.11.0
   - nbformat=5.11.1
   - numpy=2.4.6
   - pandas=3.0.6
@@ -34,10 +35,12 @@ dependencies:
   - scikit-learn=1.9.1
   - scipy=1.17.1
   - seaborn=0.13.2
+  - threadpoolctl=3.7.0
   - timm=1.0.27
   - torchvision=0.28.0
   - tqdm=4.70.1
   - transformers=5.17.0
   - pip:
+      - implicit==0.7.3
       - rdata==1.1.0
       - sphinx-mathjax-offline==0.0.2

@@ -4,7 +4,6 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType, SimpleNamespace
@@ -15,24 +14,25 @@ from scipy import sparse
 
 from stylerec.files import content_digest, replacing
 from stylerec.locations import results_cache
-from stylerec.source import code_digest
+from stylerec.source import code_digest, read_package
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "timm", "transformers")
+AS_IMPORTED = read_package()
 
 
 def cached(step: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     """Return `step(*args, **kwargs)`, from disk if this very call has been made before.
 
     `step` may be a bound method, as in `model = cached(model.fit, clicks)`; use what it returns.
-    A `Path` among the inputs counts by its content. A call that involves code from a notebook
-    is never cached, since an edit to that code could go unnoticed.
+    A `Path` among the inputs counts by its content. A call is not cached if its code cannot be
+    vouched for: code from a notebook, or library code that was edited after it was imported.
     """
     key = _Key()
     key.dump((step, args, kwargs))
-    if key.sees_foreign_code:
+    if key.unvouched:
         return step(*args, **kwargs)
     path = results_cache() / f"{step.__name__}-{key.hexdigest()}.pickle"
     if path.exists():
@@ -51,7 +51,8 @@ class _Key(pickle.Pickler):
         self.hash = hashlib.sha256(ascii([version(name) for name in LIBRARIES]).encode())
         super().__init__(SimpleNamespace(write=self.hash.update), protocol=4)
         self.fast = True  # no memo: equal values hash alike whether or not they are one object
-        self.sees_foreign_code = False
+        self.unvouched = False
+        self.on_disk = read_package()
 
     def hexdigest(self) -> str:
         return self.hash.hexdigest()[:32]
@@ -68,13 +69,15 @@ class _Key(pickle.Pickler):
             return [content_digest(obj)]
         if isinstance(obj, type | FunctionType):
             if obj.__module__.startswith("stylerec.") and "<" not in obj.__qualname__:
-                return [obj.__qualname__, _digest(obj.__module__, obj.__qualname__)]
+                return [obj.__qualname__, self._digest(obj.__module__, obj.__qualname__)]
             if obj.__module__ == "__main__" or "<" in obj.__qualname__:
-                self.sees_foreign_code = True
+                self.unvouched = True
                 return []
         return None
 
-
-@cache
-def _digest(module: str, name: str) -> str:
-    return code_digest(f"import {module}\n{module}.{name}")
+    def _digest(self, module: str, name: str) -> str:
+        code = f"import {module}\n{module}.{name}"
+        digest = code_digest(code, AS_IMPORTED)
+        if self.on_disk != AS_IMPORTED and code_digest(code, self.on_disk) != digest:
+            self.unvouched = True
+        return digest

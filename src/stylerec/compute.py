@@ -1,9 +1,10 @@
 """The device and the random state for anything that trains with torch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import torch
+from tqdm import tqdm
 
 from stylerec.errors import StyleRecError
 
@@ -24,6 +25,11 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         yield
+
+
+def progress(count: int, what: str) -> Iterable[int]:
+    """`range(count)`, with a progress bar once it has run for a while."""
+    return tqdm(range(count), desc=what, delay=10, mininterval=2, leave=False)
 
 
 class BestEpoch:

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import json
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from stylerec.locations import PACKAGE
@@ -12,13 +12,19 @@ from stylerec.locations import PACKAGE
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 
-def code_digest(code: str, package: Path = PACKAGE) -> str:
-    """A digest of `code` and of every definition in `package` that it can reach.
+def read_package(package: Path = PACKAGE) -> dict[str, bytes]:
+    """The source of each module, by its dotted name."""
+    files = {p.relative_to(package.parent).with_suffix("").parts: p for p in package.rglob("*.py")}
+    return {".".join(k).removesuffix(".__init__"): file.read_bytes() for k, file in files.items()}
+
+
+def code_digest(code: str, sources: Mapping[str, bytes]) -> str:
+    """A digest of `code`, and of every definition in the modules of `sources` that it can reach.
 
     Comments, docstrings, layout, unused definitions and the Python version do not count.
     """
     tree = ast.parse(code)
-    reach = _Reach(package)
+    reach = _Reach(sources)
     reach.follow(tree.body, _imports(ast.walk(tree)), module="")
     text = json.dumps([_canonical(tree), sorted(reach.found.items())])
     return hashlib.sha256(text.encode()).hexdigest()
@@ -26,7 +32,7 @@ def code_digest(code: str, package: Path = PACKAGE) -> str:
 
 def quote(module: str, name: str) -> str:
     """The source text of a function, class or `Class.method`, as its file has it now."""
-    text = _file(module, PACKAGE).read_text(encoding="utf-8")
+    text = read_package()[module].decode().replace("\r\n", "\n")
     node: ast.Module | ast.FunctionDef | ast.ClassDef = ast.parse(text)
     for part in name.split("."):
         node = next(n for n in node.body if isinstance(n, DEFINITIONS) and n.name == part)
@@ -36,8 +42,8 @@ def quote(module: str, name: str) -> str:
 class _Reach:
     """Collects the top-level statements of a package that some dotted names lead to."""
 
-    def __init__(self, package: Path) -> None:
-        self.package = package
+    def __init__(self, sources: Mapping[str, bytes]) -> None:
+        self.sources = sources
         self.found: dict[str, object] = {}
         self.modules: dict[str, list[ast.stmt]] = {}
 
@@ -54,15 +60,15 @@ class _Reach:
 
     def visit(self, dotted: str) -> None:
         module, *rest = dotted.split(".")
-        if module != self.package.name:
+        if module not in self.sources:
             return
-        while rest and _file(f"{module}.{rest[0]}", self.package).is_file():
+        while rest and f"{module}.{rest[0]}" in self.sources:
             module += "." + rest.pop(0)
         key = f"{module}:{rest[0] if rest else '*'}"
         if key in self.found:
             return
         if module not in self.modules:
-            self.modules[module] = ast.parse(_file(module, self.package).read_bytes()).body
+            self.modules[module] = ast.parse(self.sources[module]).body
         imports = _imports(self.modules[module])
         body = [s for s in self.modules[module] if not isinstance(s, ast.Import | ast.ImportFrom)]
         # A statement that binds no name runs for its effect, so it always counts.
@@ -75,14 +81,9 @@ class _Reach:
                 self.visit(target)
 
 
-def _file(module: str, package: Path) -> Path:
-    path = package.joinpath(*module.split(".")[1:])
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-
-
 def _imports(nodes: Iterable[ast.AST]) -> dict[str, str]:
     """What each imported name stands for."""
-    found = {}
+    found: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.ImportFrom):
             found |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
@@ -104,7 +105,8 @@ def _names(node: ast.AST) -> Iterator[str]:
     """Every name under `node`, with the attributes that follow it: `page.say`, not `page`."""
     inner, attributes = node, ""
     while isinstance(inner, ast.Attribute):
-        inner, attributes = inner.value, f".{inner.attr}{attributes}"
+        attributes = f".{inner.attr}{attributes}"
+        inner = inner.value
     if isinstance(inner, ast.Name):
         yield inner.id + attributes
     else:

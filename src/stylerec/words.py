@@ -10,10 +10,15 @@ from gensim.parsing.preprocessing import STOPWORDS
 MEANINGFUL = frozenset({"top", "bottom", "front", "back", "side", "full", "thick", "thin"})
 
 
+def words(text: str) -> list[str]:
+    """Lower-case words, without English stop words."""
+    found = re.findall(r"[^\W_]+", text.casefold())
+    return [word for word in found if word not in STOPWORDS or word in MEANINGFUL]
+
+
 def stems(text: str) -> list[str]:
-    """Lower-case words, without English stop words, cut to their stems: "Dresses" gives "dress"."""
-    words = re.findall(r"[^\W_]+", text.casefold())
-    return [_stem(word) for word in words if word not in STOPWORDS or word in MEANINGFUL]
+    """Those words cut to their stems: "Dresses" gives "dress"."""
+    return [_stem(word) for word in words(text)]
 
 
 @lru_cache(maxsize=200_000)

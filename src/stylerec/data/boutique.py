@@ -57,7 +57,7 @@ def simulate(seed: int = 0, n_items: int = 400, n_users: int = 800) -> Boutique:
         "baskets": _baskets(liking, dresses, items, 3 * n_users, rng),
         "carts": _baskets(liking, dresses, items, 3, rng),
     }
-    shop = Shop("boutique", tables, about=ABOUT, simulated=True)
+    shop = Shop("boutique", tables, about=ABOUT, simulated=True, pretraining=past_seasons)
     shop.pictures.update(zip(items.tolist(), map(draw, dresses), strict=True))
     return Boutique(
         shop,
@@ -67,7 +67,7 @@ def simulate(seed: int = 0, n_items: int = 400, n_users: int = 800) -> Boutique:
     )
 
 
-def past_seasons(n_pictures: int, seed: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def past_seasons(n_pictures: int = 3000, seed: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Pictures of dresses that are not on sale, each with its main persona, for pre-training."""
     rng = np.random.default_rng(seed)
     mix = _mixes(n_pictures, rng)

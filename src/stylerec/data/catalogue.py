@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from stylerec.data.retail import online_retail
 from stylerec.data.shop import Shop
 from stylerec.errors import StyleRecError
 from stylerec.files import content_digest
+from stylerec.parameters import check_name
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,14 @@ def load(name: str) -> Shop:
     tables = {key: table.reset_index(drop=True) for key, table in source.convert(files).items()}
     items = tables["items"]
     pictures: dict[str, Path | np.ndarray] = {}
+    pretraining = None
     if name == "fashion-mnist":
+        pretraining = partial(public.fashion_mnist_images, files, "train")
         pixels, _ = public.fashion_mnist_images(files, "t10k")
         pictures.update(zip(items["item_id"], pixels, strict=True))
     elif "image" in items:
         pictures.update(zip(items["item_id"], items["image"].map(files), strict=True))
-    return Shop(name, tables, pictures, source.about)
+    return Shop(name, tables, pictures, source.about, pretraining=pretraining)
 
 
 def load_all(data: str) -> list[Shop]:
@@ -132,7 +134,5 @@ def _is_folder(name: str) -> bool:
 
 
 def _check(name: str) -> None:
-    known = ["boutique", *PUBLIC]
-    if name not in known and not _is_folder(name):
-        nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
-        raise StyleRecError(f"{name!r} is not a folder or a data set. The nearest is {nearest!r}.")
+    if not _is_folder(name):
+        check_name(name, ["boutique", *PUBLIC], "folder or data set")

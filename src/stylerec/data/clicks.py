@@ -9,7 +9,9 @@ from scipy import sparse
 from stylerec.errors import StyleRecError
 
 
-def binary_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+def binary_matrix(
+    rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_array:
     """A matrix with a 1 at each (row, column), however often the pair is given."""
     matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
     matrix.data[:] = 1
@@ -66,6 +68,13 @@ class Clicks:
     def rows(self, chosen: np.ndarray) -> "Clicks":
         return Clicks(self.matrix[chosen], self.users[chosen], self.items)
 
+    def of(self, users: pd.Index) -> "Clicks":
+        """These users' rows, in this order. An unknown user gets an empty row."""
+        rows = self.users.get_indexer(users)
+        known = np.flatnonzero(rows >= 0)
+        picker = binary_matrix(known, rows[known], (len(users), len(self)))
+        return Clicks((picker @ self.matrix).sorted_indices(), users, self.items)
+
     def filtered(self, min_items: int, min_users: int = 0) -> "Clicks":
         """Drop light users and rare items, again and again, until all that remain qualify."""
         clicks = self
@@ -73,7 +82,9 @@ class Clicks:
             users, items = clicks.sizes >= min_items, clicks.counts >= min_users
             if users.all() and items.all():
                 return clicks
-            clicks = Clicks(clicks.matrix[users][:, items], clicks.users[users], clicks.items[items])
+            clicks = Clicks(
+                clicks.matrix[users][:, items], clicks.users[users], clicks.items[items]
+            )
         raise StyleRecError(
             f"Nothing is left once each user or basket must have {min_items} items, and each item "
             f"{min_users} users. Lower the limits, or bring more data."

@@ -51,9 +51,7 @@ def fetch(file: PublicFile) -> Path:
         # The bar stays hidden until pooch has something to download, and takes a moment over it.
         with tqdm(total=1, desc=file.name, unit="B", unit_scale=True, delay=0.2) as bar:
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=30)
-            pooch.retrieve(
-                file.url, file.sha256, target.name, target.parent, downloader=downloader
-            )
+            pooch.retrieve(file.url, file.sha256, target.name, target.parent, downloader=downloader)
     except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong hash
         raise StyleRecError(
             f"Could not download {file.name}: {_reason(error)}.\nIts address is {file.url}\n"

@@ -55,7 +55,8 @@ def design(mix: np.ndarray, rng: np.random.Generator) -> Dress:
         return str(rng.choice(usual if rng.random() < 0.85 else options))
 
     colour, length = choose(0, list(COLOURS)), choose(1, list(LENGTHS))
-    return Dress(colour, length, choose(2, list(PATTERNS)), rng.random() < 0.4, rng.integers(9, 20))
+    pattern = choose(2, list(PATTERNS))
+    return Dress(colour, length, pattern, rng.random() < 0.4, int(rng.integers(9, 20)))
 
 
 def describe(dress: Dress, mix: np.ndarray, rng: np.random.Generator) -> str:

@@ -1,19 +1,21 @@
 """The raw order lines of `online-retail`, and the rules that turn them into a shop's tables."""
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from stylerec.cache import cached
 
-# Each rule marks the lines that it removes.
-RULES: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
-    "cancellation": lambda lines: lines["InvoiceNo"].str.startswith("C"),
-    "no quantity or price": lambda lines: (lines["Quantity"] <= 0) | (lines["UnitPrice"] <= 0),
-    "postage or fee": lambda lines: ~lines["StockCode"].str.match(r"\d{5}"),
-    "unknown customer": lambda lines: lines["CustomerID"].isna(),
-}
+
+def faults(lines: pd.DataFrame) -> dict[str, pd.Series]:
+    """For each cleaning rule, the lines that it removes."""
+    return {
+        "cancellation": lines["InvoiceNo"].str.startswith("C"),
+        "no quantity or no price": (lines["Quantity"] <= 0) | (lines["UnitPrice"] <= 0),
+        "postage, fee or voucher": ~lines["StockCode"].str.match(r"\d{5}"),
+        "unknown customer": lines["CustomerID"].isna(),
+    }
 
 
 def order_lines(path: Path) -> pd.DataFrame:
@@ -21,15 +23,18 @@ def order_lines(path: Path) -> pd.DataFrame:
     import rdata  # slow to import, and only this data set needs it
 
     times = {"POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s")}
-    converters = {**rdata.conversion.DEFAULT_CLASS_MAP, **times}
+    converters: dict[Any, Any] = {**rdata.conversion.DEFAULT_CLASS_MAP, **times}
     lines = rdata.read_rda(path, constructor_dict=converters)["onlineretail"]
     return lines.rename(columns=str).reset_index(drop=True)
 
 
+def raw_lines(files: dict[str, Path]) -> pd.DataFrame:
+    return cached(order_lines, files["onlineretail.rda"])
+
+
 def online_retail(files: dict[str, Path]) -> dict[str, pd.DataFrame]:
-    lines = cached(order_lines, files["onlineretail.rda"])
-    for removes in RULES.values():
-        lines = lines[~removes(lines)]
+    lines = raw_lines(files)
+    lines = lines[~pd.DataFrame(faults(lines)).any(axis="columns")]
     rows = pd.DataFrame(
         {
             "user_id": lines["CustomerID"].astype(int).astype(str),

@@ -1,5 +1,6 @@
 """The tables that every chapter works from, whoever the data belongs to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,13 +28,17 @@ def persona_columns(table: pd.DataFrame) -> list[str]:
 
 @dataclass(frozen=True)
 class Shop:
-    """One data set. Ids are text, and `pictures` maps an item's id to a file or to its pixels."""
+    """One data set. Ids are text, and `pictures` maps an item's id to a file or to its pixels.
+
+    `pretraining`, where a data set has one, returns other pictures with one persona's number each.
+    """
 
     name: str
     tables: dict[str, pd.DataFrame]
     pictures: dict[str, Path | np.ndarray] = field(default_factory=dict)
     about: str = "It was read from a folder."
     simulated: bool = False
+    pretraining: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         if table not in self.tables:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 from pandas.tseries.api import guess_datetime_format
 
 from stylerec.errors import StyleRecError
@@ -19,12 +19,8 @@ FLAGS = {"true": True, "yes": True, "1": True, "": True, "false": False, "no": F
 
 def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
     """Every cell as text, indexed by its row number in a spreadsheet."""
-    decoded = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if decoded is None:
-        raise StyleRecError(f"{path.name} is not text. Save it as CSV in UTF-8.")
-    stream = io.StringIO(str(decoded), newline=None)
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    stream = io.StringIO(decoded.unicode_markup, newline=None)
     above, separator, names = _header(stream, required, path.name)
     stream.seek(0)
     try:
@@ -80,7 +76,9 @@ def as_times(column: pd.Series, file: str) -> pd.Series:
     filled = column != ""
 
     def read(spelling: str) -> pd.Series:
-        return pd.to_datetime(column, format=spelling, errors="coerce", utc=True).dt.tz_convert(None)
+        return pd.to_datetime(column, format=spelling, errors="coerce", utc=True).dt.tz_convert(
+            None
+        )
 
     iso = read("ISO8601")
     if iso[filled].notna().all():

@@ -19,11 +19,16 @@ class Estimate(NamedTuple):
 
 
 def bootstrap(
-    statistic: Callable[..., float], *columns: np.ndarray, resamples: int = 2000
+    statistic: Callable[..., float],
+    *columns: np.ndarray,
+    resamples: int = 2000,
+    centre: bool = False,
 ) -> Estimate:
     """`statistic(*columns)`, and the middle 95% of its values when the cases are redrawn.
 
     The columns have one row per case, and are redrawn together. The draws are always the same.
+    Repeated cases bias some statistics, such as a count of distinct items. For those, `centre`
+    slides the interval until the redrawn values have the true value as their median.
     """
     sizes = {len(column) for column in columns}
     if len(sizes) > 1 or min(sizes) < 2:
@@ -33,8 +38,9 @@ def bootstrap(
     rng, n = np.random.default_rng(0), sizes.pop()
     draws = (rng.integers(n, size=n) for _ in range(resamples))
     values = [statistic(*(column[draw] for column in columns)) for draw in draws]
-    low, high = np.percentile(values, [2.5, 97.5])
-    return Estimate(float(statistic(*columns)), float(low), float(high))
+    value, (low, median, high) = statistic(*columns), np.percentile(values, [2.5, 50, 97.5])
+    shift = value - median if centre else 0
+    return Estimate(float(value), float(low + shift), float(high + shift))
 
 
 def mean(values: np.ndarray) -> Estimate:

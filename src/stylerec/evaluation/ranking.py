@@ -94,5 +94,12 @@ def percentile_rank(ranks: Ranks) -> np.ndarray:
     return 100 * (ranks.candidates - mean_rank + 1) / ranks.candidates
 
 
+def duel(ranks: Ranks) -> np.ndarray:
+    """The chance that a right answer beats one random wrong one: precision@1 on a list of two."""
+    n = ranks.n_right
+    defeats = ranks.per_case(ranks.rank) - n * (n + 1) / 2  # a tie counts a half
+    return 1 - defeats / (n * np.maximum(ranks.candidates - n, 1))
+
+
 def _entries(matrix: sparse.csr_array, row: int) -> np.ndarray:
     return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]

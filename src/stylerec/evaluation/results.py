@@ -35,15 +35,14 @@ class Results:
         self.runs[key] = np.atleast_2d(np.asarray(runs, dtype=float))
         self.estimates[key] = mean(self.runs[key].mean(axis=0))
 
-    def put(self, dataset: str, model: str, metric: str, found: Estimate, setting: str = "") -> None:
+    def put(
+        self, dataset: str, model: str, metric: str, found: Estimate, setting: str = ""
+    ) -> None:
         """Record a figure that is not a plain mean over cases."""
         self.estimates[dataset, model, setting, metric] = found
 
     def get(self, dataset: str, model: str, metric: str, setting: str = "") -> Estimate:
         return self.estimates[dataset, model, setting, metric]
-
-    def by_seed(self, dataset: str, model: str, metric: str, setting: str = "") -> np.ndarray:
-        return self.runs[dataset, model, setting, metric].mean(axis=1)
 
     def difference(
         self, dataset: str, model: str, rival: str, metric: str, setting: str = ""
@@ -53,7 +52,9 @@ class Results:
         self.put(dataset, model, metric, found, f"{setting} minus {rival}".strip())
         return found
 
-    def lift(self, dataset: str, model: str, rival: str, metric: str, setting: str = "") -> Estimate:
+    def lift(
+        self, dataset: str, model: str, rival: str, metric: str, setting: str = ""
+    ) -> Estimate:
         """`model` over `rival`, minus 1, on the same cases. It joins the results too."""
         found = paired_lift(*self._pair(dataset, model, rival, metric, setting))
         self.put(dataset, model, metric, found, f"{setting} lift over {rival}".strip())

@@ -51,12 +51,12 @@ def assign_parts(
     """Label each row train, validation or test. Rows of one group always get the same label.
 
     `validation` and `test` are shares of the groups. Labels in `fixed` (one per row) are kept,
-    a group with two of them goes to the later part, and a part that they lack is drawn from train.
+    and a part that they lack is drawn from train.
     """
     codes, names = pd.factorize(groups, sort=True)
     part = np.zeros(len(names), dtype=int)
     if fixed is not None:
-        np.maximum.at(part, codes, pd.Index(PARTS).get_indexer(fixed))
+        part[codes] = pd.Index(PARTS).get_indexer(fixed)
     order = np.random.default_rng(seed).permutation(len(names))
     for number, share in ((2, test), (1, validation)):
         if not (part == number).any():
@@ -73,7 +73,14 @@ def assign_parts(
 def split_rows(
     table: pd.DataFrame, groups: pd.Series, validation: float, test: float, seed: int
 ) -> Split[pd.DataFrame, pd.DataFrame]:
-    """Split a table by `groups`, following its `split` column if it has one."""
+    """Split a table by `groups`, following its `split` column if it has one.
+
+    Where that column puts one group on two sides, its rows on the earlier side are dropped.
+    """
+    if "split" in table:
+        side = table["split"].map(PARTS.index)
+        keep = side == side.groupby(groups).transform("max")
+        table, groups = table[keep], groups[keep]
     parts = assign_parts(groups, validation, test, seed, table.get("split"))
     return Split(*(table[parts == part] for part in PARTS))
 

@@ -45,21 +45,24 @@ class Recommender(ABC):
             raise StyleRecError("The histories and the fitted model have different catalogues.")
         scores = np.array(self._score(histories))
         if (empty := np.diff(histories.indptr) == 0).any():
-            scores[empty] = self.clicks.counts
+            scores[empty] = self.best_sellers()
         return scores
+
+    def best_sellers(self) -> np.ndarray:
+        """The scores for an empty history."""
+        return self.clicks.counts
 
     def recommend(
         self, users: Iterable[str], k: int = 20, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
-        """The best k items for each user, from the history that `fit` saw, optionally `among` some."""
-        clicks, ids = self._fitted(), _ids(users)
-        rows = clicks.users.get_indexer(ids)
-        known = np.flatnonzero(rows >= 0)
-        picker = binary_matrix(known, rows[known], (len(ids), len(clicks)))
-        return top_lists(self.score, Clicks(picker @ clicks.matrix, ids, clicks.items), k, among)
+        """Each user's best k items, or best `among` some, from the history that `fit` saw."""
+        return top_lists(self.score, self._fitted().of(_ids(users)), k, among)
 
     def recommend_from(
-        self, histories: Mapping[str, Iterable[str]], k: int = 20, among: Iterable[str] | None = None
+        self,
+        histories: Mapping[str, Iterable[str]],
+        k: int = 20,
+        among: Iterable[str] | None = None,
     ) -> pd.DataFrame:
         """The same for new histories or carts, by name. Items unknown to the model are ignored."""
         items = self._fitted().items
@@ -110,6 +113,12 @@ def top_lists(
             "score": values[rows, places],
         }
     )
+
+
+def top_matrix(score: Scorer, histories: Clicks, k: int) -> sparse.csr_array:
+    """The same lists as users × items, with a 1 for each item that is listed."""
+    lists = Clicks.from_table(top_lists(score, histories, k), histories.items)
+    return lists.of(histories.users).matrix
 
 
 def _ids(ids: Iterable[str]) -> pd.Index:

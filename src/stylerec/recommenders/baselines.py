@@ -7,8 +7,9 @@ from scipy import linalg, sparse
 
 from stylerec.data.clicks import Clicks
 from stylerec.errors import StyleRecError
+from stylerec.evaluation.ranking import batches
 from stylerec.evaluation.splits import HeldOut
-from stylerec.recommenders.base import Recommender
+from stylerec.recommenders.base import Recommender, top_items
 
 EASE_MAX_ITEMS = 20_000
 
@@ -35,6 +36,28 @@ class CoOccurrence(Recommender):
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
         return (histories @ self.follows).toarray() + self.tie_break
+
+
+@dataclass
+class ItemCosine(Recommender):
+    """Adds up the cosines between the candidate's column of clicks and those of the history."""
+
+    neighbours: int = 100  # how many of its most similar items each item keeps
+
+    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        columns = sparse.csr_array(clicks.matrix.T / np.sqrt(np.maximum(clicks.counts, 1))[:, None])
+        blocks, self.n_cosines = [], 0
+        for batch in batches(len(clicks.items), len(clicks.items)):
+            cosines = (columns[batch] @ columns.T).toarray()
+            self.n_cosines += int(np.count_nonzero(cosines))
+            np.fill_diagonal(cosines[:, batch], 0)
+            nearest = np.zeros_like(cosines, dtype=bool)
+            np.put_along_axis(nearest, top_items(cosines, self.neighbours), True, axis=1)
+            blocks.append(sparse.csr_array(cosines * nearest))
+        self.similar = sparse.vstack(blocks, format="csr")
+
+    def _score(self, histories: sparse.csr_array) -> np.ndarray:
+        return (histories @ self.similar).toarray()
 
 
 @dataclass

@@ -1,0 +1,72 @@
+"""Splits by time: learn from the past, and predict what each customer buys for the first time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from stylerec.data.clicks import Clicks, select_entries
+from stylerec.data.timed import TimedClicks
+from stylerec.errors import StyleRecError
+from stylerec.evaluation.splits import PARTS, HeldOut
+
+
+@dataclass(frozen=True)
+class Period:
+    """What was known when a period began, and the first purchases made in it."""
+
+    past: Clicks
+    returning: HeldOut  # customers with a past
+    new: HeldOut  # customers without one
+
+
+def default_dates(times: pd.Series) -> tuple[pd.Timestamp, pd.Timestamp]:
+    """When validation and test begin. Test is the last 15% of the rows, and validation the 15%
+    before. With half a year of data, test goes back to the 1st, and validation is a month."""
+    validation, test = times.quantile([0.7, 0.85])
+    if test - times.min() > pd.Timedelta(days=180):
+        test = test.normalize().replace(day=1)
+        validation = test - pd.DateOffset(months=1)
+    return validation, test
+
+
+def parts_by_time(table: pd.DataFrame) -> pd.Series:
+    """Each row's part: from the table's `split` column if it has one, and else by its time."""
+    times = table["timestamp"]
+    if times.isna().any():
+        raise StyleRecError(
+            f"{times.isna().sum():,} interactions have no timestamp. Fill them in or remove them, "
+            "or drop the column to split at random."
+        )
+    if "split" in table:
+        return table["split"]
+    validation, test = default_dates(times)
+    stage = (times >= validation).astype(int) + (times >= test)
+    return stage.map(dict(enumerate(PARTS)))
+
+
+def parts_at_random(table: pd.DataFrame, seed: int, like: pd.Series | None = None) -> pd.Series:
+    """Deal out the distinct (user, item) pairs, in the numbers of `like` or else 70, 15 and 15%."""
+    pair = table.groupby(["user_id", "item_id"]).ngroup()
+    rng = np.random.default_rng(seed)
+    if like is None:
+        dealt = rng.choice(PARTS, pair.max() + 1, p=[0.7, 0.15, 0.15])
+    else:
+        dealt = np.array(PARTS)[rng.permutation(like.map(PARTS.index).groupby(pair).min())]
+    return pd.Series(dealt[pair], table.index)
+
+
+def period(table: pd.DataFrame, items: pd.Index, parts: pd.Series, part: str) -> Period:
+    """The rows of `part` as the truth, with all the earlier parts as the past."""
+    earlier = table[parts.isin(PARTS[: PARTS.index(part)])]
+    kind = TimedClicks if "timestamp" in table else Clicks
+    past, bought = kind.from_table(earlier, items), Clicks.from_table(table[parts == part], items)
+    shown = past.of(bought.users)
+    fresh = bought.matrix - bought.matrix.multiply(shown.matrix)
+    everyone = HeldOut(shown, select_entries(fresh, fresh.data > 0))
+    has_truth, has_past = np.diff(everyone.hidden.indptr) > 0, shown.sizes > 0
+    if (has_truth & has_past).sum() < 2:
+        raise StyleRecError(
+            f"Fewer than two earlier customers buy anything new in the {part} part."
+        )
+    return Period(past, everyone.rows(has_truth & has_past), everyone.rows(has_truth & ~has_past))

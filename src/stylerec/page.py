@@ -1,0 +1,102 @@
+"""What a notebook shows: sentences, tables, figures, verdicts and the library's key lines.
+
+All text is escaped here, so a product's name shows as typed in the site and in JupyterLab.
+"""
+
+import base64
+import html
+import io
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import display
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from stylerec import plots
+from stylerec.data.shop import Shop
+from stylerec.evaluation.intervals import Estimate
+from stylerec.evaluation.results import Results, judge
+from stylerec.quotes import quoted_output
+
+NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or MathJax would read "$5 and $6" as a formula
+MEANINGS = {
+    "reproduced": "The gain is there, and the data allow it to be as large as claimed.",
+    "not reproduced": "The claim did not carry over to this data, which does not refute it.",
+    "inconclusive": "The interval allows both the claimed gain and no gain at all.",
+    "not testable here": "Simulated data is no evidence for or against it.",
+}
+
+
+def say(*sentences: str) -> None:
+    """A paragraph that the code writes, so that it is true of this run."""
+    text = " ".join(filter(None, sentences))
+    _show(f'<p class="said {NO_MATHS}">{html.escape(text)}</p>', text)
+
+
+def introduce(shop: Shop, *sentences: str) -> None:
+    say(f"This run uses {shop.name}.", shop.about, *sentences)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def table(frame: pd.DataFrame, index: bool = True) -> None:
+    shown = frame.to_html(
+        index=index, border=0, float_format=plots.short, na_rep="", justify="left"
+    )
+    _show(f'<div class="shown-table {NO_MATHS}">{shown}</div>', frame.to_string(index=index))
+
+
+def results_table(results: pd.DataFrame) -> None:
+    """Rows of `Results.frame` as models by metrics, with the 95% intervals in brackets."""
+    numbers = results[list(Estimate._fields)].map(plots.short)
+    cells = numbers["value"] + " [" + numbers["low"] + ", " + numbers["high"] + "]"
+    index = ["dataset", "model"] if results["dataset"].nunique() > 1 else ["model"]
+    wide = results.assign(cell=cells).pivot_table("cell", index, "metric", "first", sort=False)
+    table(wide.rename_axis(columns=None).reset_index(), index=False)
+
+
+def figure(drawing: Figure | Axes, caption: str, alt: str) -> None:
+    """Show a figure with its caption, and `alt` for readers who cannot see it."""
+    whole = drawing.get_figure(root=True)
+    assert whole is not None
+    image = io.BytesIO()
+    whole.savefig(image, format="png", dpi=130, metadata={"Software": None})
+    plt.close(whole)
+    bundle = {"image/png": base64.b64encode(image.getvalue()).decode(), "text/plain": alt}
+    display(bundle, metadata={"image/png": {"alt": alt}}, raw=True)
+    _show(f'<p class="caption {NO_MATHS}"><em>{html.escape(caption)}</em></p>', caption)
+
+
+def source(definition: Callable[..., Any]) -> None:
+    """Print a function of the library, so that the page and the code cannot disagree."""
+    output = quoted_output(definition.__module__, definition.__qualname__)
+    display(output["data"], metadata=output["metadata"], raw=True)
+
+
+def compare(model: str, rival: str, metric: str, gap: Estimate, lower_wins: bool = False) -> str:
+    """A sentence about `model` minus `rival` that claims no more than the interval allows."""
+    if gap.low <= 0 <= gap.high:
+        outcome = "cannot be told apart from"
+    else:
+        outcome = "beats" if (gap.low > 0) != lower_wins else "loses to"
+    return f"On {metric}, {model} {outcome} {rival}: the paired difference is {gap:+.3f}."
+
+
+def verdict(
+    results: Results, shop: Shop, claim: str, claimed: float, found: Estimate, spec: str = "+.3f"
+) -> None:
+    """Judge a source's claimed gain by our interval, show the verdict, and record it."""
+    word = "not testable here" if shop.simulated else judge(found, claimed)
+    results.verdicts[shop.name, claim] = (claimed, *found, word)
+    text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. {MEANINGS[word]}"
+    body = f"<p><strong>Verdict: {word}.</strong> {html.escape(text)}</p>"
+    _show(f'<div class="verdict {NO_MATHS}">{body}</div>', f"Verdict: {word}. {text}")
+
+
+def _show(markup: str, plain: str) -> None:
+    display({"text/html": markup, "text/plain": plain}, raw=True)

@@ -1,0 +1,73 @@
+"""The book's one look, and the plots that more than one chapter draws."""
+
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PALETTE = [BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#000000", "#F0E442"]
+GREY = "#6b6b6b"
+WIDTH = 7.5  # inches: the width of the page's text
+
+
+def use_theme() -> None:
+    settings = {
+        "figure.figsize": (WIDTH, 3.2),
+        "figure.constrained_layout.use": True,
+        "font.sans-serif": ["DejaVu Sans"],  # comes with matplotlib, so every machine has it
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "grid.color": "#e6e6e6",
+        "legend.frameon": False,
+        "image.cmap": "cividis",
+        "text.parse_math": False,  # a title with two dollar signs is not a formula
+    }
+    sns.set_theme(style="whitegrid", palette=PALETTE, font_scale=0.9, rc=settings)
+
+
+def intervals(
+    results: pd.DataFrame, metrics: Sequence[str], highlight: Sequence[str] = ()
+) -> Figure:
+    """A panel per metric, and in it a dot and a 95% interval per model, from `Results.frame`."""
+    results = results[results["metric"].isin(metrics)]
+    models = list(results["model"].unique())
+    size = (WIDTH, 0.9 + 0.38 * len(models))
+    figure, axes = plt.subplots(1, len(metrics), figsize=size, sharey=True, squeeze=False)
+    for panel, metric in zip(axes[0], metrics, strict=True):
+        for row in results[results["metric"] == metric].itertuples():
+            colour, y = BLUE if row.model in highlight else GREY, models.index(row.model)
+            panel.plot([row.low, row.high], [y, y], color=colour, linewidth=2)
+            panel.plot(row.value, y, "o", color=colour, markersize=5)
+            panel.annotate(
+                short(row.value),
+                (row.value, y),
+                (0, 5),
+                textcoords="offset points",
+                ha="center",
+                size=8,
+            )
+        panel.set(xlabel=metric, yticks=range(len(models)), yticklabels=models)
+        panel.set_ylim(len(models) - 0.5, -0.7)
+        panel.margins(x=0.12)
+        panel.locator_params(axis="x", nbins=5)
+    return figure
+
+
+def heat_map(table: pd.DataFrame, label: str) -> Axes:
+    """Signed values, with white at zero and each cell's number written in it."""
+    _, axes = plt.subplots(figsize=(WIDTH, 1.8 + 0.36 * len(table)))
+    reach = table.abs().max().max()
+    colours = {"cmap": "vlag", "vmin": -reach, "vmax": reach, "cbar_kws": {"label": label}}
+    sns.heatmap(table, annot=True, fmt="z.2f", annot_kws={"size": 8}, ax=axes, **colours)
+    plt.setp(axes.get_xticklabels(), rotation=35, ha="right")
+    return axes
+
+
+def short(number: float) -> str:
+    """A number with as many decimals as a reader can use."""
+    return f"{number:z,.{3 if abs(number) < 10 else 1}f}"

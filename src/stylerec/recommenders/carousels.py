@@ -1,0 +1,57 @@
+"""The blog post's model, P(item | user) = Σ P(carousel | user) P(item | carousel)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+
+from stylerec.data.clicks import Clicks
+from stylerec.data.shop import Shop
+from stylerec.evaluation.splits import HeldOut
+from stylerec.recommenders.base import Recommender
+from stylerec.words import words
+
+OTHERS = "(everything else)"
+
+
+@dataclass
+class Carousels(Recommender):
+    """Both probabilities are counts with a Dirichlet prior, which adds a few imaginary clicks."""
+
+    members: np.ndarray  # items × carousels, 1 where the item is in the carousel
+    prior_clicks: float = 10.0
+
+    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        counts = self.members * (clicks.counts[:, None] + 1)
+        self.item_given_carousel = (counts / np.maximum(counts.sum(axis=0), 1)).T
+        self.typical_user = counts.sum(axis=0) / counts.sum()
+
+    def _score(self, histories: sparse.csr_array) -> np.ndarray:
+        counts = histories @ self.members + self.prior_clicks * self.typical_user
+        carousel_given_user = counts / counts.sum(axis=1, keepdims=True)
+        return carousel_given_user @ self.item_given_carousel
+
+
+def attribute_carousels(shop: Shop, count: int) -> pd.DataFrame:
+    """Items × carousels: one for each of the titles' commonest words, and one for the rest."""
+    titles = shop.column("title")
+    members = pd.DataFrame(index=titles.index)
+    if titles.map(_attributes).any():
+        finder = CountVectorizer(analyzer=_attributes, binary=True)
+        found = finder.fit_transform(titles)
+        common = np.argsort(-found.sum(axis=0).A1, kind="stable")[:count]
+        names = finder.get_feature_names_out()[common]
+        members = pd.DataFrame(found[:, common].toarray(), titles.index, names)
+    return members.join((members.sum(axis=1) == 0).rename(OTHERS)).astype("float32")
+
+
+def without_overlap(members: pd.DataFrame) -> pd.DataFrame:
+    """Keep each item in only the smallest of its carousels."""
+    smallest = (members / members.sum().clip(lower=1)).to_numpy().argmax(axis=1)
+    return members * (smallest[:, None] == np.arange(members.shape[1]))
+
+
+def _attributes(title: str) -> list[str]:
+    return [word for word in words(title) if word.isalpha() and len(word) > 2]

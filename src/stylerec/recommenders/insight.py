@@ -1,0 +1,73 @@
+"""Small studies of fitted recommenders, for the first chapter's pages."""
+
+import time
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import normalize, scale
+
+from stylerec.data.clicks import Clicks
+from stylerec.data.shop import Shop
+from stylerec.data.timed import TimedClicks
+from stylerec.recommenders.base import Recommender
+from stylerec.recommenders.baselines import ItemCosine
+from stylerec.recommenders.carousels import OTHERS
+
+
+def settings(models: Mapping[str, Recommender]) -> pd.DataFrame:
+    """Each model's numeric settings, for those that have any."""
+    rows = []
+    for name, model in models.items():
+        fields = [f for f in getattr(model, "__dataclass_fields__", ()) if f != "seed"]
+        numbers = [
+            f"{f} = {v:g}" for f in fields if isinstance(v := getattr(model, f), int | float)
+        ]
+        if numbers:
+            rows.append((name, ", ".join(numbers)))
+    return pd.DataFrame(rows, columns=["model", "settings after validation"])
+
+
+def cosine_costs(clicks: Clicks, seed: int) -> pd.DataFrame:
+    """What item cosine costs on a random eighth, quarter and half of the items, and on all."""
+    order, rows = np.random.default_rng(seed).permutation(len(clicks.items)), []
+    for part in (8, 4, 2, 1):
+        chosen = np.sort(order[: max(2, len(order) // part)])
+        smaller = Clicks(clicks.matrix[:, chosen], clicks.users, clicks.items[chosen])
+        started = time.perf_counter()
+        model = ItemCosine().fit(smaller)
+        rows.append((len(chosen), model.n_cosines, time.perf_counter() - started))
+    return pd.DataFrame(rows, columns=["items", "cosines", "seconds to fit"])
+
+
+def on_sale(shop: Shop, past: Clicks) -> tuple[pd.Index, str]:
+    """The items that may be offered, and how we know."""
+    if "available" in shop["items"]:
+        return shop.item_ids[shop["items"]["available"]], "marked so in the catalogue"
+    if isinstance(past, TimedClicks):
+        sold = past.weighted(past.ages < 30).sum(axis=0) > 0
+        return past.items[sold], "sold in the last 30 days, since there is no record of stock"
+    return shop.item_ids, "in the catalogue, since there is no record of stock"
+
+
+def factor_meaning(factors: np.ndarray, members: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """For the ten largest carousels, the held-out AUC of the best factor and the best mix."""
+    sold = factors.any(axis=1)
+    directions = scale(normalize(factors[sold].astype(float)))  # length is mostly popularity
+    members = members[sold].drop(columns=OTHERS)
+    sizes = members.sum()
+    aucs = {}
+    for name in sizes[sizes.between(10, len(members) - 10)].nlargest(10).index:
+        inside = members[name].to_numpy()
+        fit, held, fit_inside, held_inside = train_test_split(
+            directions, inside, test_size=0.5, stratify=inside, random_state=seed
+        )
+        singles = np.array([roc_auc_score(fit_inside, column) for column in fit.T]) - 0.5
+        best = np.abs(singles).argmax()
+        mix = LogisticRegression(C=0.01).fit(fit, fit_inside).decision_function(held)
+        scores = (np.sign(singles[best]) * held[:, best], mix)
+        aucs[name] = [roc_auc_score(held_inside, score) for score in scores]
+    return pd.DataFrame.from_dict(aucs, "index", columns=["one factor", "a mix of factors"])

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+
+from stylerec import cache
+from stylerec.cache import cached
+from stylerec.files import content_digest, replacing
+from stylerec.words import stems
+
+calls = []
+
+
+def step(*inputs):
+    calls.append(inputs)
+    return len(calls)
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("STYLEREC_RESULTS_CACHE", str(tmp_path / "results"))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: np.arange(6).reshape(2, 3) * n,
+        lambda n: np.zeros(6).reshape(n, -1),
+        lambda n: torch.ones(3) * n,
+        lambda n: sparse.csr_array(np.eye(3)[[0, n]]),
+        lambda n: ["text", {"nested": n}],
+    ],
+)
+def test_equal_content_hits_and_other_content_misses(make):
+    assert cached(step, make(1)) == cached(step, make(1)) != cached(step, make(2))
+
+
+def test_a_file_counts_by_its_content(tmp_path):
+    file = tmp_path / "model" / "weights"
+    file.parent.mkdir()
+    file.write_text("one")
+    before = cached(content_digest, file.parent)
+    file.write_text("two")
+    assert cached(content_digest, file.parent) != before
+
+
+def test_a_change_to_library_code_misses(monkeypatch):
+    before = cached(step, stems)
+    edited = cache.AS_IMPORTED.copy()
+    edited["stylerec.words"] = edited["stylerec.words"].replace(b'"top"', b'"tip"')
+    monkeypatch.setattr(cache, "read_package", lambda: edited)
+    assert cached(step, stems) != cached(step, stems)  # the old code is still loaded: keep nothing
+    monkeypatch.setattr(cache, "AS_IMPORTED", edited)  # as after a restart
+    assert cached(step, stems) == cached(step, stems) != before
+
+
+def test_code_that_cannot_be_fingerprinted_is_never_cached():
+    assert cached(step, lambda: 1) != cached(step, lambda: 1)
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
+    (target := tmp_path / "kept").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(target) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
