@@ -1,6 +1,8 @@
 """Algorithms 1 and 2 of the paper: from words to item vectors, and from items to user vectors."""
 
+import io
 from collections.abc import Iterable
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
@@ -54,20 +56,32 @@ def average(chosen: sparse.csr_array, values: np.ndarray) -> np.ndarray:
 def labelled_samples(
     histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One made-up user for each real one: the mean vector of a few labelled items, and their styles."""
-    is_labelled = labels.any(axis=1)
+    """A made-up user for each real one: the mean of a few labelled items, and their styles."""
+    is_labelled = labels.sum(axis=1) > 0
     labelled = select_entries(histories, is_labelled[histories.indices])
     chosen = sample_items(labelled[np.diff(labelled.indptr) > 0], seed)
     has_style = (chosen @ labels) >= 1  # at least one of the items has the style
     return average(chosen, vectors), has_style.astype(np.float32)
 
 
+def training_samples(
+    histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Algorithm 2: ten rounds of `labelled_samples`, stacked."""
+    if not (histories @ labels).any():
+        raise StyleRecError("No training user has an item with a known style to learn from.")
+    rounds = [labelled_samples(histories, vectors, labels, seed + n) for n in range(10)]
+    return np.vstack([r[0] for r in rounds]), np.vstack([r[1] for r in rounds])
+
+
 def _train_words(documents: list[list[str]], seed: int) -> KeyedVectors:
     if not any(documents):
         return KeyedVectors(1)
     # A second worker would make the vectors differ from run to run.
-    settings = {"vector_size": 100, "window": 20, "min_count": 1, "epochs": 30, "workers": 1}
-    return Word2Vec(documents, seed=seed, **settings).wv
+    settings = {"sg": 1, "vector_size": 100, "window": 10, "min_count": 1, "workers": 1}
+    # gensim 4.4 prints a false alarm whenever a dot product happens to be exactly -1.
+    with redirect_stderr(io.StringIO()):
+        return Word2Vec(documents, seed=seed, epochs=10, **settings).wv
 
 
 def _read_words(path: Path) -> KeyedVectors:

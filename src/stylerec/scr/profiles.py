@@ -9,8 +9,7 @@ from scipy import sparse
 from torch import nn
 
 from stylerec.compute import seeded
-from stylerec.errors import StyleRecError
-from stylerec.scr.content import average, labelled_samples, sample_items
+from stylerec.scr.content import average, sample_items, training_samples
 
 
 @dataclass
@@ -18,7 +17,7 @@ class TextEncoder:
     """An MLP with two hidden layers, taught by the few items whose styles are known."""
 
     hidden: int = 128
-    dropout: float = 0.3
+    dropout: float = 0.2
     steps: int = 1500
     learning_rate: float = 2e-3
     seed: int = 0
@@ -26,16 +25,18 @@ class TextEncoder:
 
     def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
         """`vectors` and `labels` have a row per item; an all-zero row of labels is unlabelled."""
-        if not (histories @ labels).any():
-            raise StyleRecError("No training user has an item with a style, so none can be learnt.")
         self.vectors = vectors
-        draws = [labelled_samples(histories, vectors, labels, self.seed + n) for n in range(10)]
-        inputs, targets = (torch.tensor(np.vstack(a), device=self.device) for a in zip(*draws, strict=True))
+        samples = training_samples(histories, vectors, labels, self.seed)
+        inputs, targets = (torch.tensor(array, device=self.device) for array in samples)
         with seeded(self.seed):
-            self.network = profile_network(vectors.shape[1], self.hidden, labels.shape[1], self.dropout)
+            self.network = profile_network(
+                vectors.shape[1], self.hidden, labels.shape[1], self.dropout
+            )
             self.network.to(self.device)
             optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.1)
-            schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.learning_rate, self.steps)
+            schedule = torch.optim.lr_scheduler.OneCycleLR(
+                optimiser, self.learning_rate, self.steps
+            )
             for batch in torch.randint(len(inputs), (self.steps, 256)):
                 logits = self.network(inputs[batch])
                 optimiser.zero_grad()

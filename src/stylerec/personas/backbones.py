@@ -1,0 +1,123 @@
+"""Frozen networks that turn pictures into features: in-house, pre-trained, or none at all."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from transformers import AutoModel
+
+from stylerec.cache import cached
+from stylerec.compute import progress
+from stylerec.data.shop import Shop
+from stylerec.errors import StyleRecError
+from stylerec.personas import vgg
+from stylerec.personas.pictures import as_inputs, squares
+from stylerec.pretrained import loading, model_label, model_source
+
+IMAGENET_DEFAULT = "timm/vgg16.tv_in1k"
+PIXELS_AT_ONCE = 200_000
+
+
+class Backbone(Protocol):
+    size: int  # the side of the pictures that it takes
+
+    @property
+    def name(self) -> str: ...
+
+    def layers(self, pictures: np.ndarray) -> list[np.ndarray]:
+        """Pictures × features for one or more layers. The last hidden layer comes last."""
+
+
+@dataclass
+class Pixels:
+    size: int = vgg.PICTURE_SIZE
+    name: str = "pixels"
+
+    def layers(self, pictures: np.ndarray) -> list[np.ndarray]:
+        return [pictures.reshape(len(pictures), -1).astype(np.float32) / 255]
+
+
+@dataclass
+class InHouse:
+    network: nn.Sequential
+    device: str
+    size: int = vgg.PICTURE_SIZE
+    name: str = "vgg11"
+
+    def layers(self, pictures: np.ndarray) -> list[np.ndarray]:
+        early, late = self.network[0], self.network[1]
+        assert isinstance(early, nn.Sequential)
+
+        def outputs(inputs: Tensor) -> list[Tensor]:
+            third_block = early[:15](inputs)
+            fourth_block = early[15:](third_block)
+            return [third_block, fourth_block, late(fourth_block)]
+
+        return _in_batches(outputs, pictures, self.device)
+
+    def last_block(self) -> nn.Module:
+        """The layers that lead from the second-last features to the last."""
+        return nn.Sequential(nn.Unflatten(1, (-1, 1, 1)), self.network[1])
+
+    def own_logits(self, last_hidden: np.ndarray) -> np.ndarray:
+        """What the network's own last layer says, as pre-training left it."""
+        return self.network[2](torch.tensor(last_hidden, device=self.device)).cpu().numpy()
+
+
+@dataclass
+class Pretrained:
+    """A timm or transformers model, by its hub name or from a folder, read at its pooled output."""
+
+    source: str | Path
+    size: int
+    device: str
+
+    @property
+    def name(self) -> str:
+        return re.split(r"[.-]", model_label(self.source).rpartition("/")[2])[0] or "network"
+
+    def layers(self, pictures: np.ndarray) -> list[np.ndarray]:
+        with loading(self.source):
+            model = AutoModel.from_pretrained(self.source, dtype=torch.float32)
+        model.to(self.device).eval()
+        return _in_batches(lambda inputs: [model(inputs).pooler_output], pictures, self.device)
+
+
+def choose_backbone(
+    shop: Shop, backbone: str, size: int, epochs: int, seed: int, device: str
+) -> tuple[Backbone, str]:
+    """The network that a `backbone` parameter asks for, and a sentence that says which it is."""
+    if backbone == "auto":
+        backbone = "in-house" if shop.pretraining else IMAGENET_DEFAULT
+    if backbone != "in-house":
+        source = model_source(backbone)
+        sentence = f"The frozen network is {model_label(source)}, on pictures of {size} pixels."
+        return Pretrained(source, size, device), sentence
+    if shop.pretraining is None:
+        raise StyleRecError(f"{shop.name} has no pictures to pre-train on. Use backbone auto.")
+    pictures, labels = shop.pretraining()
+    pictures = squares(map(Image.fromarray, pictures), vgg.PICTURE_SIZE)
+    network = cached(vgg.pretrain, pictures, labels, epochs, seed, device)
+    return InHouse(network, device), (
+        f"The frozen network is a VGG11 that we pre-train here, once, on {len(labels):,} other "
+        f"pictures with one label each. It takes pictures of {vgg.PICTURE_SIZE} pixels, and has "
+        "batch normalisation, which the post's ImageNet VGG11 had not."
+    )
+
+
+@torch.no_grad()
+def _in_batches(
+    outputs: Callable[[Tensor], list[Tensor]], pictures: np.ndarray, device: str
+) -> list[np.ndarray]:
+    step = max(1, PIXELS_AT_ONCE // pictures.shape[1] ** 2)
+    found = []
+    for number in progress(-(-len(pictures) // step), "reading pictures"):
+        batch = as_inputs(pictures[number * step : (number + 1) * step], device)
+        found.append([layer.flatten(1).cpu().numpy() for layer in outputs(batch)])
+    return [np.vstack(layer) for layer in zip(*found, strict=True)]

@@ -1,0 +1,78 @@
+"""Our last layer: the same KL loss, on a picture's likeness to each training picture."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.metrics.pairwise import rbf_kernel
+
+from stylerec.personas.metrics import best_temperature, cooled, kl
+from stylerec.personas.targets import check_distributions
+
+Layers = list[np.ndarray]  # pictures × features, for one or more layers of a network
+
+
+@dataclass
+class RidgeHead:
+    """Kernel logistic regression, solved to its optimum. Nothing in it is random.
+
+    The penalty and a temperature are those with the lowest validation KL.
+    """
+
+    penalties: tuple[float, ...] = (3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 5e-5, 2e-5)
+
+    def fit(
+        self, train: Layers, targets: np.ndarray, held: Layers, held_targets: np.ndarray
+    ) -> Self:
+        check_distributions(targets)
+        self.spreads = [np.sqrt(len(train) * _damped(f).var(axis=0).sum()) + 1e-9 for f in train]
+        self.examples = self._joined(train)
+        strengths, directions = np.linalg.eigh(self._likeness(train))
+        self.basis = directions[:, strengths > 1e-5] / np.sqrt(strengths[strengths > 1e-5])
+        inputs, held_inputs, fits = self._inputs(train), self._inputs(held), []
+        for penalty in self.penalties:
+            weights = solve(inputs, targets, penalty)
+            temperature = best_temperature(held_targets, held_inputs @ weights)
+            loss = kl(held_targets, cooled(held_inputs @ weights, temperature)).mean()
+            fits.append((loss, penalty, weights / temperature))
+        _, self.penalty, self.weights = min(fits, key=lambda fit: fit[0])
+        return self
+
+    def predict(self, layers: Layers) -> np.ndarray:
+        """Log probabilities, pictures × personas."""
+        return log_softmax(self._inputs(layers) @ self.weights, axis=1)
+
+    def _joined(self, layers: Layers) -> np.ndarray:
+        """The layers side by side, each with an equal say."""
+        return np.hstack([_damped(f) / s for f, s in zip(layers, self.spreads, strict=True)])
+
+    def _likeness(self, layers: Layers) -> np.ndarray:
+        return rbf_kernel(self._joined(layers).astype(float), self.examples, gamma=0.35)
+
+    def _inputs(self, layers: Layers) -> np.ndarray:
+        return np.column_stack([self._likeness(layers) @ self.basis, np.ones(len(layers[0]))])
+
+
+def solve(inputs: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """Minimise the mean KL plus `penalty` × the squared weights. The last input, a 1, goes free."""
+    charge = penalty * np.r_[np.ones(inputs.shape[1] - 1), 0][:, None]
+    unit = 1 / np.sqrt(0.1 * (inputs**2).mean(axis=0)[:, None] + 2 * charge)  # evens out the slopes
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = unit * flat.reshape(len(unit), -1)
+        predicted = log_softmax(inputs @ weights, axis=1)
+        gradient = inputs.T @ (np.exp(predicted) - targets) / len(inputs) + 2 * charge * weights
+        return kl(targets, predicted).mean() + (charge * weights**2).sum(), (
+            unit * gradient
+        ).ravel()
+
+    start = np.zeros(len(unit) * targets.shape[1])
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
+    return unit * best.reshape(len(unit), -1)
+
+
+def _damped(features: np.ndarray) -> np.ndarray:
+    """Square roots, so that a few strong activations do not decide every distance."""
+    return np.sign(features) * np.sqrt(np.abs(features))

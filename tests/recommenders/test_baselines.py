@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import cosine_similarity
+
+from stylerec.data import Clicks, Shop
+from stylerec.data.timed import TimedClicks
+from stylerec.evaluation import lists
+from stylerec.recommenders.baselines import EASE, CoOccurrence, ItemCosine
+from stylerec.recommenders.carousels import Carousels, attribute_carousels, without_overlap
+from stylerec.recommenders.factors import IALS
+from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
+
+
+def as_clicks(dense):
+    users, items = (pd.RangeIndex(size).astype(str) for size in np.shape(dense))
+    return Clicks(csr_array(np.float32(dense)), users, items)
+
+
+def test_co_occurrence_by_hand():
+    model = CoOccurrence().fit(as_clicks([[1, 1, 0], [1, 0, 1], [1, 0, 1], [0, 1, 1]]))
+    assert model.score(csr_array([[1, 1, 0]]))[0, 2] == pytest.approx(2 / 3 + 1 / 2, abs=1e-5)
+
+
+def test_ease_is_a_ridge_regression_on_the_other_items():
+    dense = np.random.default_rng(0).random((50, 6)) < 0.4
+    others = np.delete(dense, 2, axis=1).astype(float)
+    expected = Ridge(alpha=3, fit_intercept=False).fit(others, dense[:, 2]).coef_
+    assert EASE(3).fit(as_clicks(dense)).weights[:, 2] == pytest.approx(
+        np.insert(expected, 2, 0), abs=1e-5
+    )
+
+
+def test_item_cosine_matches_scikit_learn():
+    dense = np.random.default_rng(0).random((50, 6)) < 0.4
+    expected = cosine_similarity(dense.T) - np.eye(6)
+    assert ItemCosine().fit(as_clicks(dense)).similar.toarray() == pytest.approx(expected, abs=1e-6)
+    nearest = ItemCosine(neighbours=1).fit(as_clicks(dense)).similar
+    assert nearest.indices.tolist() == expected.argmax(axis=1).tolist()
+
+
+def test_ials_folds_a_history_in_by_weighted_ridge_regression():
+    dense = np.random.default_rng(0).random((50, 9)) < 0.4
+    model = IALS(factors=3, penalty=2, confidence=4).fit(as_clicks(dense))
+    ridge = Ridge(alpha=2, fit_intercept=False).fit(model.item_factors, dense[0], 1 + 3 * dense[0])
+    assert model.score(model.clicks.matrix[:1])[0] == pytest.approx(
+        ridge.predict(model.item_factors), abs=1e-4
+    )
+
+
+def test_carousels_by_hand():
+    # With one imaginary click each, the items have 3, 1 and 4. Item 1 is in both carousels.
+    members = np.array([[1.0, 0], [1, 1], [0, 1]])
+    model = Carousels(members, prior_clicks=9).fit(as_clicks([[1, 0, 1], [1, 0, 1], [0, 0, 1]]))
+    likes = np.array([1 + 4, 0 + 5]) / 10
+    expected = likes @ np.array([[3 / 4, 1 / 4, 0], [0, 1 / 5, 4 / 5]])
+    assert model.score(csr_array([[1, 0, 0]]))[0] == pytest.approx(expected)
+
+
+def test_attribute_carousels_cover_every_item():
+    titles = ["Red mug", "red bag", "RED mug of 2", "Lamp"]
+    shop = Shop("s", {"items": pd.DataFrame({"item_id": list("abcd"), "title": titles})})
+    members = attribute_carousels(shop, count=2)
+    assert members.sum().to_dict() == {"red": 3, "mug": 2, "(everything else)": 1}
+    assert without_overlap(members).idxmax(axis=1).tolist() == [
+        "mug",
+        "red",
+        "mug",
+        "(everything else)",
+    ]
+
+
+def test_time_aware_models_follow_a_planted_season():
+    # Everyone buys bread. Fans sold more in all, but scarves are selling now.
+    rows = [(f"s{n}", item, 0) for n in range(30) for item in ("bread", "fan")]
+    rows += [(f"w{n}", item, 100) for n in range(10) for item in ("bread", "scarf")]
+    table = pd.DataFrame(rows, columns=["user_id", "item_id", "day"])
+    table["timestamp"] = pd.to_datetime(table["day"], unit="D")
+    clicks = TimedClicks.from_table(table, pd.Index(["bread", "fan", "scarf"]))
+
+    def first(model):
+        return model.fit(clicks).recommend_from({"her": ["bread"]}, 1)["item_id"].item()
+
+    assert [first(m) for m in (EASE(), RecentPopularity(), SeasonalEASE())] == [
+        "fan",
+        "scarf",
+        "scarf",
+    ]
+
+
+def test_list_measures_by_hand():
+    shown = csr_array([[1, 1] + [0] * 8, [1, 0, 1] + [0] * 7])
+    assert lists.coverage([shown]).value == 0.3
+    assert lists.popularity_bias(shown, counts=np.array([1, 9] + [2] * 8)).tolist() == [0.5, 0]
