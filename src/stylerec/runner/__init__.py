@@ -1,0 +1,1 @@
+"""The `stylerec` command: executes the notebooks and builds the site."""
