@@ -1,0 +1,28 @@
+title: Recommending with Style
+author: The stylerec developers
+copyright: "2027"
+only_build_toc_files: true
+
+# papermill has already executed every page.
+execute:
+  execute_notebooks: "off"
+
+bibtex_bibfiles: [references.bib]
+
+html:
+  extra_footer: Text under CC BY 4.0, code under the MIT licence.
+
+launch_buttons:
+  binderhub_url: ""
+
+sphinx:
+  extra_extensions: [sphinx-mathjax-offline]
+  config:
+    html_static_path: [_static]
+    myst_heading_anchors: 3
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    html_theme_options:
+      logo:
+        text: Recommending with Style
+      use_fullscreen_button: false

@@ -1,0 +1,23 @@
+format: jb-book
+root: intro
+parts:
+  - caption: Chapters
+    chapters:
+      - file: 01_baselines
+      - file: 02_personas
+        sections:
+          - file: 02_personas_further
+      - file: 03_scr
+      - file: 04_injection
+      - file: 05_whisper
+      - file: 06_dpp
+  - caption: Appendix
+    chapters:
+      - file: appendix/running
+      - file: appendix/parameters
+      - file: appendix/your-data
+      - file: appendix/library
+      - file: appendix/method
+      - file: appendix/data
+      - file: appendix/contributing
+      - file: appendix/references

@@ -1,0 +1,539 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 1. Success, messy data and baselines
+#
+# In a class you are handed clean data and a metric, and asked for a model. At work the order is
+# reversed. First you agree on what success means, then you find out what the data really holds, and
+# then you build something so simple that it is hard to get wrong. Only after that does a clever
+# model have anything to prove.
+#
+# This chapter follows a data science blog post from Rent the Runway, a dress-rental shop, through
+# those steps. It sets the rules by which the rest of the book is judged.
+#
+# **You will learn to**
+#
+# - choose a metric, and check that it tracks what the shop wants;
+# - clean an order log, and split it by time;
+# - build the standard baselines, compare them fairly, and turn one into carousels.
+#
+# **You need** Python, a little pandas, and conditional probability. **Time:** about 50 minutes.
+#
+# ## Set-up
+#
+# The first cell holds everything that you can change when you re-execute the chapter.
+
+# %% tags=["parameters"]
+data: str = "online-retail"  # names or folders, comma-separated; the first is walked through
+seed: int = 0  # fixes the random split and the first model
+n_seeds: int = 3  # how many times the factorisation is trained
+device: str = "auto"  # auto, cpu or cuda; this chapter's models all run on the CPU
+output_dir: str = "outputs/01_baselines"  # where metrics.csv goes
+n_carousels: int = 100  # how many of the titles' commonest words get a carousel
+
+# %% tags=["hide-input"]
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from stylerec import chapter, page, plots
+from stylerec.data import load_all, retail
+from stylerec.data.boutique import simulate
+from stylerec.data.download import fetch_folder
+from stylerec.evaluation import intervals, lists, periods, ranking
+from stylerec.recommenders import insight
+from stylerec.recommenders.base import top_matrix
+from stylerec.recommenders.baselines import EASE, ItemCosine, Popularity
+from stylerec.recommenders.carousels import Carousels, attribute_carousels, without_overlap
+from stylerec.recommenders.factors import IALS
+from stylerec.recommenders.search import best_on_validation
+from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
+
+results = chapter.start(globals())
+shop, *other_shops = load_all(data)
+
+# %% [markdown]
+# ## Choose the metric first
+#
+# The post weighs three ways to tell whether a recommendation worked.
+#
+# - **PICKS**: did she rent the dress? This is the real goal, but she can pick only what is in
+#   stock.
+# - **SESSION_TIME**: was her visit shorter? A quick visit may be a happy one, or a bored one.
+# - **HEARTS**: did she mark it as a favourite? She can do that whatever the stock.
+#
+# No public data has all three, so this section uses `boutique`, our **simulated** dress shop. It
+# shows how to make the checks, and says nothing about real shoppers. Its log has a row for each
+# view, heart and pick. We work out the three measures for each dress.
+
+# %%
+boutique = simulate(n_items=150, n_users=2000)
+log = boutique.shop["interactions"]
+log["week"] = (log["timestamp"] - log["timestamp"].min().normalize()).dt.days // 7
+visit = log.groupby(["user_id", "week"])["timestamp"]
+log["minutes"] = (visit.transform("max") - visit.transform("min")).dt.total_seconds() / 60
+
+
+def per_dress(log):
+    events = pd.crosstab(log["item_id"], log["event"])
+    rates = {"PICKS": events["pick"] / events["view"], "HEARTS": events["heart"] / events["view"]}
+    return pd.DataFrame(rates).assign(SESSION_TIME=log.groupby("item_id")["minutes"].mean())
+
+
+# %% tags=["hide-input"]
+dresses = per_dress(log).assign(stock=100 * boutique.stock.mean())
+figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.8))
+for panel, measure in zip(panels, ["PICKS", "HEARTS"], strict=True):
+    panel.scatter(dresses["stock"], dresses[measure], s=10, alpha=0.7)
+    panel.set(xlabel="% of weeks in stock", ylabel=f"{measure} per view", ylim=0)
+skew = dresses.corr()["stock"]
+page.figure(
+    figure,
+    f"Simulated; a dot is a dress. Stock has a correlation of {skew['PICKS']:.2f} with PICKS, and "
+    f"{skew['HEARTS']:z.2f} with HEARTS. A model tuned on PICKS would learn what is in the warehouse.",
+    alt="Two scatter plots. Picks per view rise with time in stock; hearts per view do not.",
+)
+
+# %% [markdown]
+# So HEARTS is tempting. But it is a **proxy**, a stand-in for the goal, and people may heart
+# dresses that they would never wear. Check a proxy before you chase it. Measure it on early data,
+# and see whether it predicts the *goal* on later data, counting only the moments when the dress was
+# in stock.
+
+# %%
+stocked = boutique.stock.stack().loc[list(zip(log["week"], log["item_id"], strict=True))]
+goal = per_dress(log[(log["week"] >= 26) & stocked.to_numpy()])["PICKS"]
+early = per_dress(log[log["week"] < 26]).loc[goal.index]
+
+# %% tags=["hide-input"]
+for measure, values in early.items():
+    link = intervals.bootstrap(
+        lambda a, b: np.corrcoef(a, b)[0, 1], values.to_numpy(), goal.to_numpy()
+    )
+    page.say(f"Early {measure} has a correlation of {link:.2f} with later picks when in stock.")
+
+# %% [markdown]
+# The brackets hold a **95% bootstrap interval**. We redraw the dresses at random, with repeats,
+# many times, and keep the middle 95% of the answers. It shows how much a figure owes to the luck of
+# the sample, and you will see one beside every result in this book.
+#
+# The post makes a check of this kind on its own shop, and settles on HEARTS while still watching
+# PICKS. An ordinary shop has only purchases, and so will we from here on.
+#
+# ## Real life is messy
+#
+# A raw order log is not a list of things that people wanted. It holds refunds, postage and
+# book-keeping. These are our rules for the `online-retail` log.
+
+# %%
+page.source(retail.faults)
+
+# %% [markdown]
+# Never apply a rule without counting what it removes.
+
+# %%
+if shop.name == "online-retail":
+    lines = retail.raw_lines(fetch_folder("online-retail"))
+    left, steps = pd.Series(True, lines.index), {"(the raw file)": (0, len(lines))}
+    for rule, faulty in retail.faults(lines).items():
+        steps[rule] = ((left & faulty).sum(), (left := left & ~faulty).sum())
+    page.table(pd.DataFrame(steps, index=["lines removed", "lines left"]).T.map("{:,}".format))
+    page.say("Guests have no id, so our results say nothing about what they would buy.")
+else:
+    page.say(f"{shop.name} comes as clean tables, so there is nothing for these rules to do.")
+
+# %% [markdown]
+# ## Split by time
+#
+# A recommender is trained on the past and used in the future, so test it that way. We cut the log
+# in three. Models learn from the **training** period, and we choose their settings on the
+# **validation** period. Then we refit them on both, and score them once on the **test** period.
+#
+# Only a customer's *first* purchase of an item counts as a right answer: telling her to re-order is
+# easy, and is not discovery. Customers with no past are scored apart.
+
+
+# %%
+def cut(shop, parts):
+    table = shop["interactions"]
+    return [periods.period(table, shop.item_ids, parts, part) for part in ("validation", "test")]
+
+
+def default_parts(shop):
+    table = shop["interactions"]
+    return (
+        periods.parts_by_time(table)
+        if "timestamp" in table
+        else periods.parts_at_random(table, seed)
+    )
+
+
+table, parts = shop["interactions"], default_parts(shop)
+validation, test = cut(shop, parts)
+has_times = "timestamp" in table
+
+# %% tags=["hide-input"]
+page.introduce(
+    shop,
+    f"It has {len(shop.item_ids):,} items. The test has {len(test.returning):,} returning customers",
+    f"and {len(test.new):,} new ones.",
+    ""
+    if has_times
+    else "It has no timestamps, so it is split at random, with no time-aware models.",
+)
+if has_times:
+    days = pd.crosstab(table["timestamp"].dt.normalize(), parts)[["train", "validation", "test"]]
+    _, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
+    for part, colour in zip(days, ["#b5b5b5", plots.ORANGE, plots.BLUE], strict=True):
+        axes.bar(days.index, days[part], width=1, color=colour, linewidth=0, label=part)
+    axes.set(ylabel="rows per day")
+    axes.legend(ncols=3, loc="upper left")
+    starts = table.groupby(parts)["timestamp"].min().dt.strftime("%d %B %Y").str.lstrip("0")
+    page.figure(
+        axes,
+        f"Validation's first row is on {starts['validation']}, and the test's on {starts['test']}.",
+        alt="A bar per day, coloured by whether it trains, validates or tests.",
+    )
+
+# %% [markdown]
+# ### Scoring a list, by hand
+#
+# Each model ranks every item that a customer has not yet bought, and we look at its top 20. Suppose
+# that she went on to buy three items, and the model put them in places 1, 3 and 50.
+#
+# - `recall@20` is the share that made the list: 2 of 3.
+# - `ndcg@20` also cares where. A hit in place $r$ earns $1/\log_2(1 + r)$, and the total is divided
+#   by what places 1, 2 and 3 would have earned. (NDCG is *normalised discounted cumulative gain*.)
+
+# %%
+credit = 1 / np.log2(1 + np.arange(1, 4))  # for places 1, 2 and 3
+by_hand = (credit[0] + credit[2]) / credit.sum()
+her = ranking.Ranks(case=np.zeros(3, int), rank=np.array([1, 3, 50]), candidates=np.array([100]))
+page.say(
+    f"Her NDCG@20 is {by_hand:.3f} by hand, and {ranking.ndcg(her, 20)[0]:.3f} by the library."
+)
+
+# %% [markdown]
+# ## The baselines
+#
+# All of them start from one table of customers by items, with a 1 where she has bought it. That is
+# **implicit feedback**: a 0 does not mean that she dislikes the item.
+#
+# **`popularity`** shows everyone the all-time best-sellers, and **`recent-popularity`** those of
+# the last few days.
+#
+# **`item-cosine`** calls two items similar if the same people buy them, measured by the cosine
+# between their columns. It recommends what is most similar to her past purchases.
+#
+# **`ials`** is matrix factorisation for implicit feedback (Hu, Koren and Volinsky, 2008). It gives
+# each customer and each item a short vector of **factors**, so that their dot product is near 1 for
+# a purchase and near 0 otherwise. The post recommends this, or SVD++, as the first thing to try.
+# SVD++ is a relative made for star ratings: it adds to a customer's vector a sum over the items
+# that she has rated. With no ratings to predict, iALS is the one that fits.
+#
+# **`ease`** ([Steck, 2019](https://arxiv.org/abs/1905.03375)) predicts each item's column from all
+# the others by linear regression, with a penalty on large weights.
+#
+# **`carousels`** is the post's own model. A carousel $c$ is a themed row of items. The chance that
+# user $u$ wants item $s$ is how much she likes each carousel, times how popular the item is within
+# it:
+#
+# $$P(s \mid u) = \sum_c P(c \mid u)\, P(s \mid c)$$
+#
+# Both factors are just counts, turned into shares. A **Dirichlet prior** adds a few imaginary
+# clicks to each, so that one purchase does not decide everything. We make a carousel from each
+# common word in the titles.
+
+# %%
+page.source(Carousels._score)
+
+# %% [markdown]
+# Taste changes slowly, and seasons change fast. So **`ours`** takes EASE's view of her taste from
+# the whole past, and multiplies it by the item's trend: the share of its sales that are recent.
+
+# %%
+page.source(SeasonalEASE._score)
+
+# %% [markdown]
+# Every model gets a small grid of settings, and the same validation period to choose among them. A
+# baseline that nobody tuned is not a fair rival.
+
+
+# %%
+def candidates(shop):
+    members = attribute_carousels(shop, n_carousels).to_numpy()
+    grids = {
+        "popularity": [Popularity()],
+        "recent-popularity": [RecentPopularity(days) for days in (3, 7, 14, 30, 60)],
+        "carousels": [Carousels(members, prior) for prior in (1, 10, 100, 1000)],
+        "item-cosine": [ItemCosine(neighbours) for neighbours in (10, 30, 100, 300)],
+        "ials": [
+            IALS(factors, penalty, seed=seed) for factors in (32, 128) for penalty in (10, 40, 100)
+        ],
+        "ease": [EASE(penalty) for penalty in (100, 300, 1000, 3000)],
+        "ours": [SeasonalEASE(penalty, days) for penalty in (300, 1000) for days in (4, 7, 14)],
+    }
+    timely = () if "timestamp" in shop["interactions"] else ("recent-popularity", "ours")
+    return {name: grid for name, grid in grids.items() if name not in timely}
+
+
+def tune_and_refit(shop, validation, test):
+    models = {}
+    for name, grid in candidates(shop).items():
+        best = best_on_validation(grid, validation.past, validation.returning)
+        runs = [replace(best, seed=seed + n) for n in range(n_seeds)] if name == "ials" else [best]
+        models[name] = [run.fit(test.past) for run in runs]
+    return models
+
+
+# %%
+models = tune_and_refit(shop, validation, test)
+page.table(insight.settings({name: runs[0] for name, runs in models.items()}), index=False)
+
+# %% [markdown]
+# ## Results
+#
+# Accuracy is not everything, so we add two measures of the lists themselves. `coverage` is the
+# share of the catalogue that is shown to anyone. `popularity-bias` is the share of a list that
+# comes from the best-selling tenth of the items.
+
+
+# %%
+def evaluate(name, models, test, setting=""):
+    for model, runs in models.items():
+        ranks = [ranking.rank_hidden(run.score, test.returning) for run in runs]
+        tops = [top_matrix(run.score, test.returning.shown, 20) for run in runs]
+        bias = [lists.popularity_bias(top, test.past.counts) for top in tops]
+        results.add(name, model, "ndcg@20", [ranking.ndcg(r, 20) for r in ranks], setting)
+        results.add(name, model, "recall@20", [ranking.recall(r, 20) for r in ranks], setting)
+        results.put(name, model, "coverage", lists.coverage(tops), setting)
+        results.add(name, model, "popularity-bias", bias, setting)
+
+
+evaluate(shop.name, models, test)
+
+# %% tags=["hide-input"]
+for other in other_shops:
+    page.introduce(other)
+    its_validation, its_test = cut(other, default_parts(other))
+    evaluate(other.name, tune_and_refit(other, its_validation, its_test), its_test)
+page.figure(
+    plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "coverage"], ["ours"]),
+    f"Returning customers of {shop.name} in the test period. Lines are 95% bootstrap intervals over "
+    f"customers; ials is a mean over {page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval for each model, for NDCG and coverage. The table gives the values.",
+)
+page.results_table(results.frame(setting=""))
+
+# %% [markdown]
+# Some customers are hard for every model. To cancel that out, compare two models customer by
+# customer, and bootstrap the **paired difference**. If its interval excludes zero, the gap is more
+# than luck.
+
+# %% tags=["hide-input"]
+pairs = [
+    ("ials", "recent-popularity"),
+    ("ials", "item-cosine"),
+    ("ials", "carousels"),
+    ("ours", "ease"),
+]
+for model, rival in pairs:
+    if {model, rival} <= models.keys():
+        gap = results.difference(shop.name, model, rival, "ndcg@20")
+        page.say(page.compare(model, rival, "ndcg@20", gap))
+if has_times:
+    lift = results.lift(shop.name, "ours", "recent-popularity", "ndcg@20")
+    page.say(f"Relative to recent-popularity, ours changes NDCG@20 by {lift:+.0%}.")
+
+# %% [markdown]
+# A new customer has no past, so every model falls back on best-sellers. All that matters for her is
+# *which* best-sellers.
+
+# %% tags=["hide-input"]
+if len(test.new) > 1:
+    for name in [name for name in ("popularity", "recent-popularity", "ours") if name in models]:
+        ranks = ranking.rank_hidden(models[name][0].score, test.new)
+        results.add(shop.name, name, "ndcg@20", ranking.ndcg(ranks, 20), "new customers")
+    page.results_table(results.frame(shop.name, "new customers"))
+else:
+    page.say("This test period has too few new customers to score.")
+
+# %% [markdown]
+# ## Where it goes wrong
+#
+# ### A random split flatters
+#
+# The common mistake is to hide purchases at random. The model then learns from December to predict
+# November, and from one half of an order to predict the other half. Let us make that mistake, with
+# the same amounts of data and the same tuning.
+
+# %%
+shuffled = cut(shop, periods.parts_at_random(table, seed, like=parts))
+evaluate(shop.name, tune_and_refit(shop, *shuffled), shuffled[1], "random split")
+
+# %% tags=["hide-input"]
+scores = results.frame(shop.name).query("metric == 'ndcg@20' and setting in ('', 'random split')")
+scores = scores.pivot_table("value", "model", "setting", sort=False)
+scores.columns = ["by time" if has_times else "the first random split", "at random"]
+axes = scores.plot.barh(color=[plots.BLUE, plots.ORANGE], width=0.75, xlabel="NDCG@20", ylabel="")
+axes.invert_yaxis()
+honest, claimed = scores.loc["ials"]
+page.figure(
+    axes,
+    f"A random split would have claimed {claimed:.3f} for ials, against {honest:.3f}. It would have "
+    f"picked {scores['at random'].idxmax()}; the best here is {scores.iloc[:, 0].idxmax()}.",
+    alt="For each model, one bar for its NDCG in our test and one for a random split.",
+)
+
+# %% [markdown]
+# ### Cosines do not scale
+#
+# The post warns against item cosine. Its trouble is that it compares items in *pairs*, while a
+# factorisation keeps one short vector per item. We fit it on ever larger random parts of the
+# catalogue.
+
+# %% tags=["hide-input"]
+costs = insight.cosine_costs(test.past, seed)
+growth = np.polyfit(np.log(costs["items"]), np.log(costs["cosines"] + 1), 1)[0]
+costs["ials item factors"] = costs["items"] * models["ials"][0].factors
+page.table(costs.map(lambda n: f"{n:,}" if n == int(n) else f"{n:.3f}"), index=False)
+page.say(
+    f"Doubling the catalogue multiplies the non-zero cosines by {2**growth:.1f}, and the factors by 2.",
+    "That is harmless for thousands of items, and serious for millions. EASE has the same weakness.",
+)
+
+# %% [markdown]
+# ### Carousels overlap
+#
+# The post's formula treats a purchase as coming from exactly one carousel. But a "red heart mug" is
+# in three, so it is counted as three purchases, and is then recommended by three carousels at once.
+# To see what that does, we also fit the model with each item kept in only its smallest carousel.
+
+# %%
+members = attribute_carousels(shop, n_carousels)
+apart = replace(models["carousels"][0], members=without_overlap(members).to_numpy()).fit(test.past)
+evaluate(shop.name, {"carousels": [apart]}, test, "no overlap")
+
+# %% tags=["hide-input"]
+n_memberships = members.sum(axis=1).to_numpy()
+shown = {"what customers really bought": test.returning.hidden}
+shown["top 20, with overlap"] = top_matrix(models["carousels"][0].score, test.returning.shown, 20)
+shown["top 20, without"] = top_matrix(apart.score, test.returning.shown, 20)
+means = {name: (items @ n_memberships).sum() / items.sum() for name, items in shown.items()}
+page.table(pd.DataFrame({"carousels that the average item is in": means}))
+with_it, without = (results.get(shop.name, "carousels", "ndcg@20", s) for s in ("", "no overlap"))
+page.say(f"NDCG@20 is {with_it} with overlap, and {without} without.")
+
+# %% [markdown]
+# An item with many memberships needs no merit to win under overlap, only many tags. Removing the
+# overlap also removes information, though, so measure before you assume that it helps.
+#
+# ## From a model to a page
+#
+# A shop shows rows, not one long list. The post names three kinds: **global** rows, rows based on
+# one product (**because you liked…**), and **attribute** rows. All must be filtered by
+# availability, or they advertise what cannot be had. Here is one customer's page.
+
+# %%
+available, how = insight.on_sale(shop, test.past)
+model = models.get("ours", models["ease"])[0]
+customer = test.returning.shown.rows([0])
+name, history = customer.users[0], customer.items[customer.matrix.indices]
+liked, theme = history[0], members.loc[history].sum().idxmax()
+unseen = available.difference(history)
+rows = {
+    "Best-sellers": model.recommend_from({name: []}, 5, among=unseen),
+    f"Because you liked {shop.titles()[liked]}": models["item-cosine"][0].recommend_from(
+        {name: [liked]}, 5, unseen
+    ),
+    f"“{theme}”, for you": model.recommend(
+        [name], 5, unseen.intersection(members.index[members[theme] > 0])
+    ),
+}
+
+# %% tags=["hide-input"]
+titles = {
+    heading: top.set_index("rank")["item_id"].map(shop.titles()) for heading, top in rows.items()
+}
+page.table(pd.DataFrame(titles), index=False)
+page.say(f"Available means {how}: {len(available):,} of the {len(shop.item_ids):,} items.")
+
+# %% [markdown]
+# ### Do the factors mean anything?
+#
+# The post hopes that a factorisation's dimensions will turn out to be themes that could name a
+# carousel. For each large word carousel, we ask how well its items can be picked out by the *best
+# single* factor, and by the best *mix* of factors. The measure is AUC: the chance that an item in
+# the carousel scores above one outside it, where 0.5 is a coin toss. Both are fitted on half of the
+# items and scored on the other half.
+
+# %% tags=["hide-input"]
+factors = models["ials"][0].item_factors
+meaning = insight.factor_meaning(factors, members, seed)
+if meaning.empty:
+    page.say("The titles give no carousel that is large enough for this check.")
+else:
+    _, axes = plt.subplots()
+    for (column, values), marker in zip(meaning.items(), "so", strict=True):
+        axes.plot(values, meaning.index, marker, label=column)
+    axes.axvline(0.5, color=plots.GREY, linestyle=":")
+    axes.set(xlabel="AUC on the held-out items")
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    page.figure(
+        axes,
+        f"On average, one factor reaches {meaning.iloc[:, 0].mean():.2f}, and a mix "
+        f"{meaning.iloc[:, 1].mean():.2f}.",
+        alt="For each of several title words, a marker for one factor's AUC and one for a mix's.",
+    )
+
+# %% [markdown]
+# A theme is a *direction* among the factors, and has no reason to lie along an axis: exercise 2
+# shows why. If you want dimensions with names, you must teach them with labels, as the next two
+# chapters do.
+#
+# ## Take-aways
+#
+# - Agree on the metric first, and check that a proxy predicts the goal.
+# - Count what each cleaning rule removes.
+# - Split by time. A random split answers an easier question, and may choose another model.
+# - Tune the baselines, and include recent best-sellers among them.
+#
+# ## Exercises
+#
+# **1.** A customer has bought 3 items from carousel A and 1 from carousel B. A mug has 10% of A's
+# sales and 40% of B's. With no prior, what is $P(\text{mug} \mid u)$?
+
+# %% tags=["hide-cell"]
+carousel_given_user, mug_given_carousel = np.array([3, 1]) / 4, np.array([0.1, 0.4])
+page.say(f"It is {carousel_given_user @ mug_given_carousel:.3f}.")
+
+# %% [markdown]
+# **2.** Rotate every item's factors, and a customer's, by the same random rotation. How much do the
+# factors change, and how much do her scores?
+
+# %% tags=["hide-cell"]
+rotation, _ = np.linalg.qr(np.random.default_rng(seed).normal(size=(factors.shape[1],) * 2))
+hers = models["ials"][0].user_factors(customer.matrix)
+moved = np.abs((hers @ rotation) @ (factors @ rotation).T - hers @ factors.T).max()
+page.say(
+    f"The factors change by up to {np.abs(factors @ rotation - factors).max():.2f}, and her scores by",
+    f"{moved:.4f}. Every rotation is an equally good model, so no single axis is special.",
+)
+
+# %% tags=["remove-cell"]
+results.save(output_dir)

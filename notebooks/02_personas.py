@@ -1,0 +1,423 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 2. Style personas from pictures
+#
+# A dress-rental shop wants carousels called "romantic", "edgy" or "boho". Its buyers can rate a
+# dress on eight such **personas**, but they are busy, and have rated only a few hundred. Can a
+# network learn their eye from those few, and rate the rest from the photo alone?
+#
+# The Rent the Runway blog post behind chapter 1 tries this in one evening, by **fine-tuning** a
+# network called VGG11. It ends by asking whether the model has overfitted, and whether the results
+# are terrible. This chapter rebuilds the recipe, and then does what it takes to answer.
+#
+# **You will learn to**
+#
+# - turn people's disagreeing opinions into a target, and train towards it with a KL loss;
+# - reuse a trained network by giving it a new last layer;
+# - judge a score by putting a floor beneath it and a panel of people beside it.
+#
+# **You need** logarithms, and to know that a neural network is a stack of layers trained by
+# gradient steps. **Time:** about 40 minutes.
+#
+# ## Set-up
+#
+# The first cell holds everything that you can change when you re-execute the chapter.
+
+# %% tags=["parameters"]
+data: str = "fashion-mnist"  # names or folders, comma-separated; the first is walked through
+seed: int = 0  # fixes the split and the first model
+n_seeds: int = 3  # how many times each last layer is trained
+device: str = "auto"  # auto, cpu or cuda
+output_dir: str = "outputs/02_personas"  # where metrics.csv goes
+backbone: str = "auto"  # in-house, a hub name or a folder; auto is VGG16 for your own photos
+picture_size: int = 112  # pixels a side, unless the backbone is in-house
+pretrain_epochs: int = 1  # passes over the pre-training pictures, if it is
+n_train: int = 645  # pictures to train on, at most
+n_validation: int = 174  # pictures to choose the epoch on, at most
+n_test: int = 2000  # pictures to test on, at most
+n_raters: int = 10  # votes kept for each training and validation picture
+epochs: int = 100  # passes of the last layer over the training pictures
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from stylerec import chapter, page, plots
+from stylerec.cache import cached
+from stylerec.data import load_all
+from stylerec.evaluation import intervals
+from stylerec.personas import figures, metrics, rivals
+from stylerec.personas.backbones import InHouse, Pixels, choose_backbone
+from stylerec.personas.data import all_targets, split_pictures
+from stylerec.personas.features import look_at_split, most_alike
+from stylerec.personas.head import Head, kl_loss
+from stylerec.personas.targets import rating_targets
+
+results = chapter.start(globals())
+shop, *other_shops = load_all(data)
+
+# %% [markdown]
+# ## Look at the data
+#
+# The shop's ratings are private, so we need other pictures about which many people have given an
+# opinion. We copy the post's poverty: 645 pictures to train on and 174 for **validation**, with ten
+# people's opinions of each. Then we add what the post lacked: a separate **test** set, which plays
+# no part in any choice, and is scored against all the opinions that there are.
+
+# %%
+split = split_pictures(shop, n_train, n_validation, n_test, n_raters, seed)
+personas = list(all_targets(shop).columns)
+
+# %% tags=["hide-input"]
+page.introduce(
+    shop,
+    f"Here {len(split.train):,} pictures train, {len(split.validation):,} validate",
+    f"and {len(split.test):,} test.",
+)
+agreement = split.train.targets.max(axis=1)
+spread = np.argsort(-agreement, kind="stable")[np.linspace(0, len(agreement) - 1, 5).astype(int)]
+pictures = [shop.picture(item) for item in split.train.ids[spread]]
+page.figure(
+    figures.gallery(pictures, personas, {"people's share": split.train.targets[spread]}),
+    "Five training pictures, from the most agreed to the most disputed. The leading class holds "
+    f"{agreement.mean():.0%} of the weight on average, so one label would throw the rest away.",
+    alt="Five product pictures, each above a bar chart of how people divided among the classes.",
+)
+
+# %% [markdown]
+# ## The idea, on a toy
+#
+# ### From ratings to a target
+#
+# The post's buyers rate every persona from 1 to 8. Its recipe takes the median rating, subtracts 1,
+# drops any dress that is left with nothing, and divides by the sum.
+
+# %%
+page.source(rating_targets)
+
+# %% [markdown]
+# Here are three made-up raters and two dresses. The gown's medians are 7, 3 and 1, which become 6,
+# 2 and 0, and then shares of 8. The smock's medians are all 1, so it is dropped. (Where people cast
+# votes in place of ratings, the target is just each class's share of the votes.)
+
+# %%
+toy = pd.DataFrame({"item_id": ["gown"] * 3 + ["smock"] * 3, "romantic": [7, 8, 6, 1, 1, 2]})
+toy = toy.assign(boho=[3, 1, 4, 1, 1, 1], edgy=[1, 1, 5, 1, 3, 1])
+page.table(rating_targets(toy).reset_index(), index=False)
+
+# %% [markdown]
+# ### From a target to a loss
+#
+# The model also gives each persona a share. The **Kullback–Leibler (KL) divergence** says how far
+# its shares $q$ are from people's shares $p$, summing over the personas $c$:
+#
+# $$\text{KL}(p \,\|\, q) = \sum_c p_c \log \frac{p_c}{q_c}$$
+#
+# It is 0 when the two agree, and grows without limit when the model rules out something that people
+# chose. Try three guesses for the gown.
+
+# %%
+gown = rating_targets(toy).to_numpy()
+guesses = {"close": [0.7, 0.25, 0.05], "no idea": [1 / 3] * 3, "too sure": [0.998, 0.001, 0.001]}
+guesses = pd.DataFrame(guesses, index=["romantic", "boho", "edgy"]).T
+page.table(guesses.assign(KL=metrics.kl(gown, np.log(guesses.to_numpy()))))
+
+# %% [markdown]
+# The last guess names the right persona, and still does worse than having no idea. Accuracy would
+# never show you that.
+#
+# ## Step 1: borrow a network
+#
+# A few hundred pictures cannot teach a network to see. So we take one that was **pre-trained** on
+# many others, and **freeze** it: its weights stay fixed. We cut off its last layer, and read the
+# numbers that would have gone into it. Those are the picture's **features**.
+#
+# VGG11 has eight convolutional layers, which find shapes, and three fully connected ones:
+#
+# $$\text{picture} \to \underbrace{\text{8 convolutions} \to \text{2 hidden layers}}_{\text{frozen}}
+# \to \text{features} \to \underbrace{\text{last layer}}_{\text{new}} \to \text{shares}$$
+#
+# The post used a VGG11 trained on the ImageNet photo collection, and mentions the shop's own
+# in-house network as the other option. The `backbone` parameter allows both.
+
+# %%
+network, about = choose_backbone(shop, backbone, picture_size, pretrain_epochs, seed, device)
+seen = look_at_split(network, shop, split, n_views=4)
+page.say(about, f"It turns each picture into {seen.train.last.shape[1]:,} features.")
+
+# %% [markdown]
+# A frozen network always gives a picture the same features, so we compute them once. For
+# **augmentation** we also store three slightly shifted copies of each training picture, and draw
+# one of the four at random at every step.
+#
+# ## Step 2: train the last layer
+#
+# The new layer gives each persona a score, or *logit*. A softmax turns the logits into shares that
+# add up to 1, and the loss is the KL divergence, averaged over the pictures.
+
+# %%
+page.source(kl_loss)
+
+# %% [markdown]
+# We follow the post: 100 **epochs**, or passes over the training pictures, with dropout (features
+# blanked at random) and a learning rate that falls now and then. It judges by two accuracies.
+# **Top-1** asks whether people's leading persona is the model's first choice, and **top-2** whether
+# it is among its first two. The epoch with the best validation top-2 is the one kept.
+
+
+# %%
+def new_heads():
+    return [Head(epochs=epochs, seed=seed + n, device=device) for n in range(n_seeds)]
+
+
+def fit_heads(seen):
+    examples = (seen.train.examples(), seen.validation.examples())
+    return [cached(head.fit, *examples) for head in new_heads()]
+
+
+heads = fit_heads(seen)
+
+# %% tags=["hide-input"]
+history = heads[0].history
+kept, last = history["top2"].idxmax(), history.iloc[-1]
+figure, panels = plt.subplots(1, 2)
+history[["training loss", "validation loss"]].plot(ax=panels[0], style=["--", "-"], ylabel="KL")
+history[["top2", "top1"]].plot(ax=panels[1], style=["-", "--"], ylabel="validation accuracy")
+for panel in panels:
+    panel.axvline(kept, color=plots.GREY, linestyle=":")
+panels[0].set_ylim(0)
+page.figure(
+    figure,
+    f"Training with the first seed. The dotted line marks epoch {kept}, which is kept. Its "
+    f"validation loss is {history.loc[kept, 'validation loss']:.3f}; the lowest is "
+    f"{history['validation loss'].min():.3f}, and the last {last['validation loss']:.3f}.",
+    alt="Left: training and validation loss by epoch. Right: validation top-1 and top-2 by epoch.",
+)
+
+# %% [markdown]
+# **Did we overfit?** A gap between the two losses is normal. Overfitting is when the *validation*
+# loss turns upwards while the training loss goes on falling, so look for that. Notice too how top-2
+# moves in jumps, of one picture each. Choosing the epoch by it is partly a lottery.
+#
+# The post also lists top-1 by class. With so few pictures to a class, those figures are rough:
+
+# %% tags=["hide-input"]
+by_class = {}
+for part, pictures in {"validation": seen.validation, "test": seen.test}.items():
+    right = pd.Series(metrics.top_k(pictures.targets, heads[0].predict(pictures.last), 1))
+    groups = right.groupby(np.array(personas)[pictures.targets.argmax(axis=1)])
+    by_class |= {f"{part} top-1": groups.mean().map("{:.0%}".format)}
+    by_class |= {f"{part} pictures": groups.size().astype(str)}
+page.table(pd.DataFrame(by_class).rename_axis("leading class").reset_index(), index=False)
+
+# %% [markdown]
+# ## Results: are they terrible?
+#
+# A score means nothing alone, so we give it company. Names begin with the frozen network's.
+#
+# | Model | What it is | What it shows |
+# |---|---|---|
+# | `prior` | the average training target, for every picture | the floor |
+# | `pixels` | our best last layer, on raw pixels | whether the network helps |
+# | `…-temperature` | an in-house network with its *own* last layer, softened | what it knew already |
+# | `…-hard` | the recipe, trained on the leading persona alone | what the other votes add |
+# | `…-hard-temperature` | the same, softened | whether softening is all that they add |
+# | `…-kl` | the post's recipe | |
+# | `…-kl-best` | ours | how much the recipe leaves behind |
+#
+# To *soften* a model, we divide its logits by one fitted number, the **temperature**. That changes
+# its confidence, and not its order of preference.
+#
+# Our version keeps the KL loss and the frozen network, and changes the rest. It reads earlier
+# layers too, where the network offers them. It describes a picture by its likeness to each training
+# picture, which lets it draw curved boundaries. And it replaces the lottery of epochs with a
+# penalty on large weights, chosen by validation KL.
+
+
+# %%
+def predictions(shop, split, network, seen, heads):
+    name, targets = network.name, seen.train.targets
+    found = {"prior": [rivals.prior(targets, len(split.test))]}
+    found["pixels"] = [rivals.ridge(look_at_split(Pixels(), shop, split))]
+    if isinstance(network, InHouse):
+        temperature = metrics.best_temperature(targets, network.own_logits(seen.train.last))
+        found[f"{name}-temperature"] = [
+            metrics.cooled(network.own_logits(seen.test.last), temperature)
+        ]
+    found |= {f"{name}-{k}": runs for k, runs in rivals.majority_vote(new_heads(), seen).items()}
+    found[f"{name}-kl"] = [head.predict(seen.test.last) for head in heads]
+    return found | {f"{name}-kl-best": [rivals.ridge(seen)]}
+
+
+predicted = predictions(shop, split, network, seen, heads)
+recipe, ours = f"{network.name}-kl", f"{network.name}-kl-best"
+
+# %% tags=["hide-input"]
+metrics.record(results, shop.name, split.test.targets, predicted)
+for other in other_shops:
+    parts = split_pictures(other, n_train, n_validation, n_test, n_raters, seed)
+    its_network, about = choose_backbone(
+        other, backbone, picture_size, pretrain_epochs, seed, device
+    )
+    page.introduce(other, about)
+    its_seen = look_at_split(its_network, other, parts, n_views=4)
+    found = predictions(other, parts, its_network, its_seen, fit_heads(its_seen))
+    metrics.record(results, other.name, parts.test.targets, found)
+learnt = results.frame(shop.name, "").query("model != 'prior'")
+page.figure(
+    plots.intervals(learnt, ["kl", "top1"], [recipe, ours]),
+    f"The test pictures of {shop.name}. Lower KL is better, and higher top-1. Lines are 95% bootstrap "
+    f"intervals over pictures; the recipe's figures are means over {page.count(n_seeds, 'seed')}. "
+    "The prior is left to the table.",
+    alt="A dot and an interval for each model, for KL and for top-1. The table gives the values.",
+)
+page.results_table(results.frame(setting=""))
+
+# %% tags=["hide-input"]
+for rival in (f"{network.name}-{kind}" for kind in ("hard", "hard-temperature", "temperature")):
+    if rival in predicted:
+        gap = results.difference(shop.name, recipe, rival, "kl")
+        page.say(page.compare(recipe, rival, "kl", gap, lower_wins=True))
+gap = results.difference(shop.name, ours, recipe, "kl")
+page.say(page.compare(ours, recipe, "kl", gap, lower_wins=True))
+if isinstance(network, InHouse):
+    page.say(
+        "This network was pre-trained on these very classes, a head start that the post's had not.",
+        f"So read what fine-tuning adds from {network.name}-temperature, not from the prior.",
+    )
+
+# %% [markdown]
+# The post reports a top-1 of about 40% and a top-2 of about 60%. Do not hold those to the table:
+# its personas are a different task, and it gives no floor or panel of its own. A blind guess among
+# eight personas scores 12.5% and 25%, though always naming the commonest would score more. The
+# [companion page](02_personas_further.ipynb) tries networks with no head start, and a task as
+# subjective as the post's.
+#
+# ### How well do people do?
+#
+# Nobody can predict a crowd perfectly, so a KL of 0 is the wrong yardstick. A fair one is a second
+# opinion. We draw a **panel** from each test picture's voters, and let it predict the *remaining*
+# votes. The models are scored against the same remaining votes.
+
+# %% tags=["hide-input"]
+if split.test.votes is None or (split.test.votes.sum(axis=1) > n_raters).sum() < 2:
+    page.say(
+        f"A panel needs more than {n_raters} votes a picture, and {shop.name} has not got them."
+    )
+else:
+    usable, remaining, people = rivals.panel(
+        split.test.votes, split.validation.votes, n_raters, seed
+    )
+    entrants = {name: [run[usable] for run in predicted[name]] for name in (recipe, ours)}
+    metrics.record(results, shop.name, remaining, {"panel": [people]} | entrants, "remaining votes")
+    page.results_table(results.frame(shop.name, "remaining votes"))
+    gap = results.difference(shop.name, ours, "panel", "kl", "remaining votes")
+    page.say(f"The panel has {n_raters} people.", page.compare(ours, "panel", "kl", gap, True))
+
+# %% [markdown]
+# ### Can the shares be believed?
+#
+# A model is **calibrated** if, of all the times that it says 70%, people give about 70%. That
+# matters as soon as the shares are used as numbers, to weight a carousel, say.
+
+# %% tags=["hide-input"]
+shown = {name: predicted[name][0] for name in (f"{network.name}-hard", recipe, ours)}
+page.figure(
+    figures.calibration_plot(split.test.targets, shown),
+    "Every predicted share on the test pictures, grouped in tenths. Where a line lies below the "
+    "diagonal at the right, the model is surer than people are.",
+    alt="Predicted share against people's share for three models, with a diagonal for perfection.",
+)
+
+# %% [markdown]
+# ## Where it fails
+#
+# Averages hide what the mistakes look like. Here are a typical test picture or two, and the worst.
+
+# %% tags=["hide-input"]
+errors = metrics.kl(split.test.targets, predicted[ours][0])
+chosen = np.argsort(errors)[[len(errors) // 2, len(errors) * 3 // 4, -3, -2, -1]]
+shares = {"people": split.test.targets[chosen], ours: np.exp(predicted[ours][0][chosen])}
+figure = figures.gallery([shop.picture(item) for item in split.test.ids[chosen]], personas, shares)
+for panel, error in zip(figure.axes, errors[chosen], strict=False):
+    panel.set_title(f"KL {error:.2f}")
+worst_tenth = np.sort(errors)[-(len(errors) // 10 or 1) :].sum() / errors.sum()
+page.figure(
+    figure,
+    "From the left: the median picture by KL, one that is three quarters of the way to the worst, "
+    f"and the three worst. The worst tenth of the pictures carry {worst_tenth:.0%} of the loss.",
+    alt="Five test pictures, each above bars that compare people's shares with the model's.",
+)
+
+# %% [markdown]
+# ## A bonus: visual search
+#
+# The same features give "more like this" with no training at all. Two pictures are alike when their
+# feature vectors point the same way, which the cosine of their angle measures.
+
+# %%
+matches = most_alike(seen.test.last, queries=np.arange(len(split.test)), k=6)
+leading = split.test.targets.argmax(axis=1)
+results.add(
+    shop.name,
+    network.name,
+    "same-class@6",
+    (leading[matches] == leading[:, None]).mean(1),
+    "search",
+)
+
+# %% tags=["hide-input"]
+rows = [[shop.picture(item) for item in split.test.ids[[n, *matches[n]]]] for n in range(3)]
+chance = (np.bincount(leading) ** 2).sum() / len(leading) ** 2
+page.figure(
+    figures.neighbours(rows),
+    "The first three test pictures, and their nearest neighbours. Over all test pictures, "
+    f"{results.get(shop.name, network.name, 'same-class@6', 'search').value:.0%} of the matches have "
+    f"the query's leading class, where chance would give {chance:.0%}.",
+    alt="Three rows of product pictures: a query on the left, then its closest matches.",
+)
+
+# %% [markdown]
+# ## Take-aways
+#
+# - When people disagree, the disagreement is data. Train on the shares, and judge by KL as well as
+#   by accuracy.
+# - A frozen network and a new last layer make a few hundred labelled pictures enough to start.
+# - Put a floor beneath a score, and people beside it. Only then can you say whether it is good.
+# - A set that chose the epoch cannot also be the test.
+#
+# ## Exercises
+#
+# **1.** The post's top-1 of about 40% comes from 174 pictures. How wide is its 95% interval?
+
+# %% tags=["hide-cell"]
+right = np.arange(174) < 70  # 70 of 174 is 40%
+page.say(f"Its top-1 is {intervals.mean(right):.0%}, before any allowance for choosing the epoch.")
+
+# %% [markdown]
+# **2.** Would the last epoch have done better on the test pictures than the one that validation
+# top-2 chose? Use `heads[0].at_epoch`. If it would, may we now report it instead?
+
+# %% tags=["hide-cell"]
+for label, head in {"chosen": heads[0], "last": heads[0].at_epoch(epochs)}.items():
+    loss = metrics.kl(split.test.targets, head.predict(seen.test.last)).mean()
+    page.say(f"The {label} epoch has a test KL of {loss:.3f}.")
+page.say("We may not: that would be choosing on the test set. Change the rule, and use validation.")
+
+# %% tags=["remove-cell"]
+results.save(output_dir)

@@ -1,0 +1,308 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Further: networks with no head start
+#
+# This optional page goes on from [chapter 2](02_personas.ipynb). There, the frozen network had been
+# pre-trained on the very classes that it was asked about. The post's network had not, and yours
+# will not have been. So here we ask again whether the results are terrible, and what would improve
+# them, with networks that never saw these classes:
+#
+# - **VGG16** is VGG11's deeper sibling, trained to name the objects in ImageNet's photos.
+# - **DINOv2** is a transformer that was trained on photos with no labels at all.
+#
+# ## Set-up
+
+# %% tags=["parameters"]
+data: str = "fashion-mnist,abstract-paintings"  # the first is split; the others are cross-validated
+seed: int = 0  # fixes the split and the first model
+n_seeds: int = 1  # how many times each last layer is trained
+device: str = "auto"  # auto, cpu or cuda
+output_dir: str = "outputs/02_personas_further"  # where metrics.csv goes
+backbones: str = "timm/vgg16.tv_in1k,facebook/dinov2-small"  # the first is studied closely
+picture_size: int = 84  # pixels a side, for the first data set
+other_picture_size: int = 140  # and for the others
+n_test: int = 2000  # pictures to test on, at most
+epochs: int = 100  # passes of a last layer over the training pictures
+unfrozen_epochs: int = 20  # further layers learn much faster, and cost much more
+
+# %% tags=["hide-input"]
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+from sklearn.model_selection import KFold, train_test_split
+
+from stylerec import chapter, page, plots
+from stylerec.cache import cached
+from stylerec.data import load_all
+from stylerec.evaluation.intervals import mean
+from stylerec.evaluation.splits import Split
+from stylerec.personas import figures, metrics, rivals
+from stylerec.personas.backbones import Pixels, choose_backbone
+from stylerec.personas.data import Labelled, all_targets, split_pictures
+from stylerec.personas.features import look, look_at_split
+from stylerec.personas.head import Head
+
+results = chapter.start(globals())
+shop, *other_shops = load_all(data)
+
+# %% [markdown]
+# ## Which network?
+#
+# Each frozen network gets both of the chapter's last layers: the post's recipe (`-kl`) and ours
+# (`-kl-best`). The split is the chapter's.
+
+
+# %%
+def new_heads(**settings):
+    return [
+        Head(seed=seed + n, device=device, **{"epochs": epochs} | settings) for n in range(n_seeds)
+    ]
+
+
+def fit_recipe(seen, layer=-1, **settings):
+    examples = (seen.train.examples(layer), seen.validation.examples(layer))
+    return [cached(head.fit, *examples) for head in new_heads(**settings)]
+
+
+def both_layers(name, seen):
+    recipe = [head.predict(seen.test.last) for head in fit_recipe(seen)]
+    return {f"{name}-kl": recipe, f"{name}-kl-best": [rivals.ridge(seen)]}
+
+
+def networks(shop, size):
+    chosen = [
+        choose_backbone(shop, name.strip(), size, 1, seed, device) for name in backbones.split(",")
+    ]
+    page.introduce(shop, *(about for _, about in chosen))
+    return [network for network, _ in chosen]
+
+
+# %%
+split = split_pictures(shop, 645, 174, n_test, 10, seed)
+outsiders = networks(shop, picture_size)
+seen = {n.name: look_at_split(n, shop, split, n_views=3) for n in [Pixels(), *outsiders]}
+predicted = {"prior": [rivals.prior(split.train.targets, len(split.test))]}
+for name in seen:
+    predicted |= both_layers(name, seen[name])
+
+# %% [markdown]
+# The in-house VGG11 joins them, where the data allows one. We also **unfreeze** its last block of
+# convolutions and its two hidden layers, and train them with a fiftieth of the learning rate.
+
+# %%
+if shop.pretraining:
+    in_house, _ = choose_backbone(shop, "in-house", picture_size, 1, seed, device)
+    own = look_at_split(in_house, shop, split, n_views=4)
+    thawed = fit_recipe(own, layer=-2, unfrozen=in_house.last_block(), epochs=unfrozen_epochs)
+    predicted |= both_layers("vgg11", own)
+    predicted["vgg11-kl-unfrozen"] = [head.predict(own.test.layers[-2]) for head in thawed]
+
+# %% tags=["hide-input"]
+metrics.record(results, shop.name, split.test.targets, predicted)
+learnt = results.frame(shop.name, "").query("model != 'prior'")
+page.figure(
+    plots.intervals(learnt, ["kl", "top1"], [name for name in predicted if name.endswith("best")]),
+    f"The test pictures of {shop.name}, with our last layer in blue. Lower KL is better. Lines are "
+    f"95% bootstrap intervals over pictures, from {page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval for each network and last layer. The table gives the values.",
+)
+page.results_table(results.frame(shop.name, ""))
+pairs = [(f"{n.name}-kl-best", "pixels-kl-best") for n in outsiders] + [
+    ("vgg11-kl-unfrozen", "vgg11-kl")
+]
+for model, rival in pairs:
+    if model in predicted:
+        gap = results.difference(shop.name, model, rival, "kl")
+        page.say(page.compare(model, rival, "kl", gap, lower_wins=True))
+
+# %% [markdown]
+# ## The post's question, with no head start
+#
+# We repeat the chapter's checks on the first of these networks. Does training on the shares beat
+# training on the majority vote, even after softening? Is it calibrated? How far is it from people?
+
+# %%
+name = outsiders[0].name
+hard = {
+    f"{name}-{kind}": runs for kind, runs in rivals.majority_vote(new_heads(), seen[name]).items()
+}
+metrics.record(results, shop.name, split.test.targets, hard)
+
+# %% tags=["hide-input"]
+entrants = hard | {model: predicted[model] for model in (f"{name}-kl", f"{name}-kl-best")}
+page.results_table(results.frame(shop.name, "").query("model == 'prior' or model in @entrants"))
+for rival in hard:
+    gap = results.difference(shop.name, f"{name}-kl", rival, "kl")
+    page.say(page.compare(f"{name}-kl", rival, "kl", gap, lower_wins=True))
+page.figure(
+    figures.calibration_plot(split.test.targets, {k: runs[0] for k, runs in entrants.items()}),
+    "Every predicted share on the test pictures, grouped in tenths. Below the diagonal at the "
+    "right, a model is surer than people are.",
+    alt="Predicted share against people's share for four models, with a diagonal for perfection.",
+)
+
+# %% tags=["hide-input"]
+has_votes = split.test.votes is not None and (split.test.votes.sum(axis=1) > 10).sum() > 1
+if has_votes:
+    usable, remaining, people = rivals.panel(split.test.votes, split.validation.votes, 10, seed)
+    models = {k: [run[usable] for run in predicted[k]] for k in ("prior", f"{name}-kl")}
+    metrics.record(results, shop.name, remaining, models | {"panel": [people]}, "remaining votes")
+    floor, model, panel = (
+        results.get(shop.name, k, "kl", "remaining votes").value for k in [*models, "panel"]
+    )
+    page.say(
+        f"Against the votes that remain once a panel of ten is drawn, the prior's KL is {floor:.3f},",
+        f"the recipe's {model:.3f} and the panel's {panel:.3f}. So the recipe goes",
+        f"{(floor - model) / (floor - panel):.0%} of the way from knowing nothing to asking ten people.",
+    )
+else:
+    page.say(f"A panel needs more than ten votes a picture, and {shop.name} has not got them.")
+
+# %% [markdown]
+# ## More pictures, or more raters?
+#
+# A **learning curve** retrains on less data, to see what more would buy. We shrink the number of
+# pictures with ten votes each, and then change the number of votes with all the pictures. Both
+# curves use our last layer, which has no randomness of its own.
+
+
+# %%
+def test_kl(train):
+    return metrics.kl(split.test.targets, rivals.ridge(replace(seen[name], train=train)))
+
+
+by_pictures, by_raters = {}, {}
+for size in sorted({max(4, len(split.train) // part) for part in (16, 8, 4, 2, 1)}):
+    by_pictures[size] = mean(test_kl(seen[name].train.rows(np.arange(size))))
+for size in (1, 2, 5, 10, 20, 40) if has_votes else ():
+    targets = split_pictures(shop, 645, 174, n_test, size, seed).train.targets
+    by_raters[size] = mean(test_kl(replace(seen[name].train, targets=targets)))
+
+# %% tags=["hide-input"]
+figure, panels = plt.subplots(1, 2, sharey=True)
+for panel, (unit, curve) in zip(
+    panels, {"pictures": by_pictures, "raters": by_raters}.items(), strict=True
+):
+    value, low, high = np.reshape(list(curve.values()), (-1, 3)).T
+    panel.errorbar(list(curve), value, [value - low, high - value], marker="o", markersize=4)
+    panel.set(xscale="log", xlabel=f"{unit} in training")
+    panel.set_xticks(list(curve), map(str, curve))
+    panel.minorticks_off()
+    for size, found in curve.items():
+        results.put(shop.name, f"{name}-kl-best", "kl", found, f"{size} {unit}")
+panels[0].set(ylabel="test KL", ylim=0)
+half, whole = list(by_pictures.values())[-2:]
+caption = f"Halving the pictures changes the KL by {half.value - whole.value:+.3f}."
+if has_votes:
+    caption += f" Halving the raters changes it by {by_raters[5].value - by_raters[10].value:+.3f}."
+    caption += " Either would halve the labelling work."
+page.figure(
+    figure,
+    f"{caption} Bars are 95% intervals over test pictures; validation keeps its ten votes throughout.",
+    alt="Two curves of test KL: against the number of training pictures, and of raters.",
+)
+
+# %% [markdown]
+# ## The price of choosing the epoch on the set that you report
+#
+# The post picks the best of 100 epochs on 174 pictures, and reports its score on those same
+# pictures. The winner is partly just lucky on them. To measure that luck, we draw a small set from
+# our test pictures, pick the best epoch on it, and compare its score there with its score on all
+# the other test pictures. We do so a thousand times.
+
+# %%
+head = fit_recipe(seen[name])[0]
+paths = [head.at_epoch(epoch).predict(seen[name].test.last) for epoch in range(1, epochs + 1)]
+hits = np.array([metrics.top_k(split.test.targets, run, 2) for run in paths])  # epochs × pictures
+
+
+def optimism(hits, rng):
+    small, rest = np.split(rng.permutation(hits.shape[1]), [min(174, hits.shape[1] // 2)])
+    best = hits[:, small].mean(axis=1).argmax()
+    return hits[best, small].mean() - hits[best, rest].mean()
+
+
+rng = np.random.default_rng(seed)
+luck = np.array([optimism(hits, rng) for _ in range(1000)])
+
+# %% tags=["hide-input"]
+low, high = np.percentile(luck, [2.5, 97.5])
+page.say(
+    f"On average the reported top-2 is {100 * luck.mean():.1f} points too high. In 95% of the draws",
+    f"its error lies between {100 * low:+.1f} and {100 * high:+.1f} points, since a small set is",
+    "noisy whether or not it was used for choosing. The harder the task, the larger both effects.",
+)
+
+# %% [markdown]
+# ## A subjective task, on colour pictures
+#
+# "Is this a sandal?" has an answer. "Is this romantic?" hardly has one. The nearest public match to
+# the post's task that we know asks people which emotion an abstract painting stirs.
+#
+# With so few pictures we use **cross-validation**. The pictures are dealt into five folds, and each
+# fold is predicted by a model that learnt from the other four. A fifth of those four is kept for
+# validation, so no picture helps to choose the model that is scored on it.
+
+
+# %%
+def cross_validate(name, everything):
+    found = {}
+    for rest, fold in KFold(5, shuffle=True, random_state=seed).split(everything.targets):
+        train, validation = train_test_split(rest, test_size=0.2, random_state=seed)
+        parts = Split(*map(everything.rows, (train, validation, fold)))
+        floor = {"prior": [rivals.prior(everything.targets[rest], len(fold))]}
+        for model, runs in (floor | both_layers(name, parts)).items():
+            found.setdefault(model, np.zeros((len(runs), *everything.targets.shape)))[:, fold] = (
+                runs
+            )
+    return found
+
+
+for other in other_shops:
+    targets = all_targets(other)
+    labelled = Labelled(targets.index, targets.to_numpy(), votes=None)
+    for network in networks(other, other_picture_size):
+        found = cross_validate(network.name, look(network, other, labelled, n_views=3))
+        metrics.record(results, other.name, labelled.targets, found)
+
+# %% tags=["hide-input"]
+for other in other_shops:
+    table = results.frame(other.name, "")
+    page.figure(
+        plots.intervals(
+            table, ["kl", "top1", "top2"], [m for m in table["model"] if m.endswith("best")]
+        ),
+        f"Every picture of {other.name}, predicted from the other folds. Lower KL is better. The post "
+        "reports about 0.40 for top-1 and 0.60 for top-2 on its own eight personas.",
+        alt="A dot and an interval for each model, for KL, top-1 and top-2.",
+    )
+    for model in table["model"].unique()[1:]:
+        gap = results.difference(other.name, model, "prior", "kl")
+        page.say(page.compare(model, "prior", "kl", gap, lower_wins=True))
+if not other_shops:
+    page.say("This run names no second data set, so there is nothing to cross-validate.")
+
+# %% [markdown]
+# ## Take-aways
+#
+# - Always try raw pixels. A famous network helps only if its training pictures resemble yours.
+# - Before paying for more labels, draw the learning curves: they say which kind to buy.
+# - On a subjective task, look at the prior's accuracy before you judge your own.
+
+# %% tags=["remove-cell"]
+results.save(output_dir)

@@ -1,0 +1,1 @@
+# The published run. Every notebook's defaults are that run, so there is nothing to override.

@@ -1,0 +1,122 @@
+"""Every notebook through papermill on the boutique, as the demo runs it but smaller still."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import papermill
+import pytest
+import transformers as hf
+
+from stylerec.data import write_folder
+from stylerec.runner.project import Project
+
+PROJECT = Project(Path(__file__).parents[1])
+# On planted tastes, the first model must beat the second: (metric, winner, loser).
+MUST_WIN = {
+    "01_baselines": ("ndcg@20", "ials", "popularity"),
+    "02_personas": ("top1", "vgg11-kl", "prior"),
+    "02_personas_further": ("top1", "pixels-kl-best", "prior"),
+    "03_scr": ("ndcg@20", "scr", "popularity"),
+    "04_injection": None,
+    "05_whisper": ("recall@10", "whisper-lite", "zero-shot"),
+    "06_dpp": ("mpr", "dpp-bayes", 55),
+}
+
+
+def execute(name, folder, **overrides):
+    (chapter,) = PROJECT.chapters([name])
+    settings = PROJECT.settings([chapter], "demo", {})[chapter] | overrides
+    notebook = papermill.execute_notebook(
+        chapter.pair[1], folder / "out.ipynb", settings, cwd=folder, progress_bar=False
+    )
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert not [o.text for o in outputs if o.get("name") == "stderr" and "Warning" in o.text]
+    said = " ".join(o.data["text/plain"] for o in outputs if "text/html" in o.get("data", {}))
+    assert "nan" not in said.replace("%", " ").replace(".", " ").split()
+    metrics = pd.read_csv(folder / "outputs" / name / "metrics.csv", keep_default_na=False)
+    assert np.isfinite(metrics[["value", "low", "high"]]).all(axis=None)
+    return metrics, said
+
+
+@pytest.fixture(scope="module")
+def own_shop(tmp_path_factory):
+    """A small folder as a user might bring it: votes for ratings, no times, no stock."""
+    from stylerec.data.boutique import simulate
+
+    made = simulate(seed=3, n_items=120, n_users=250)
+    counts = np.random.default_rng(0).multinomial(25, made.item_mix)
+    votes = pd.DataFrame(counts, made.item_mix.index.rename("item_id"), made.item_mix.columns)
+    tables = made.shop.tables | {"votes": votes.reset_index()}
+    tables["interactions"] = tables["interactions"][["user_id", "item_id"]]
+    tables["items"] = tables["items"].drop(columns="available")
+    tables["items"]["title"] += " <b>50% off</b> $5 $6"
+    write_folder(
+        replace(made.shop, tables=tables), folder := tmp_path_factory.mktemp("a") / "my shop"
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def small(save_encoder, tmp_path_factory):
+    """What each notebook needs in order to run quickly, with no model from the hub."""
+    config = hf.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    hf.Dinov2Model(config).save_pretrained(dinov2 := tmp_path_factory.mktemp("b") / "dinov2")
+    pictures = {"picture_size": 28, "epochs": 20}
+    return {
+        "02_personas": pictures | {"backbone": str(dinov2)},
+        "02_personas_further": pictures
+        | {"backbones": str(dinov2), "other_picture_size": 28, "unfrozen_epochs": 1},
+        "03_scr": {"epochs": 8},
+        "04_injection": {"epochs": 8},
+        "05_whisper": {"encoder": str(save_encoder("bert"))},
+        "06_dpp": {"steps": 150, "n_samples": 10},
+    }
+
+
+@pytest.mark.parametrize("name", [chapter.name for chapter in PROJECT.chapters()])
+def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop):
+    settings = small.get(name, {}) | {"data": f"boutique,{own_shop}"}
+    if name == "02_personas":  # the in-house VGG11, which a folder cannot have
+        settings = {"epochs": 20}
+    metrics, said = execute(name, tmp_path, **settings)
+    assert set(metrics["dataset"]) == (
+        {"boutique"} if name == "02_personas" else {"boutique", "my shop"}
+    )
+    assert "simulated" in said and "Verdict: reproduced" not in said
+    headline = metrics.query("dataset == 'boutique' and setting == ''").set_index(
+        ["metric", "model"]
+    )
+    if MUST_WIN[name]:
+        metric, winner, loser = MUST_WIN[name]
+        floor = headline.loc[(metric, loser), "value"] if isinstance(loser, str) else loser
+        assert headline.loc[(metric, winner), "low"] > floor
+    else:
+        assert (headline.loc["presence-lift", "low"] > 0).all()
+
+
+@pytest.mark.parametrize("name", ["01_baselines", "02_personas", "02_personas_further"])
+def test_the_branches_for_a_users_folder(name, tmp_path, small, own_shop):
+    metrics, said = execute(name, tmp_path, **small.get(name, {}), data=str(own_shop))
+    assert set(metrics["dataset"]) == {"my shop"} and str(own_shop) not in said
+    assert (
+        ("no timestamps" in said) if name == "01_baselines" else ("panel" in set(metrics["model"]))
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "message"), [({"rnak": 5}, "Did you mean rank"), ({"rank": "high"}, "whole number")]
+)
+def test_bare_papermill_refuses_a_mistake_too(tmp_path, given, message):
+    with pytest.raises(papermill.PapermillExecutionError, match=message):
+        execute("06_dpp", tmp_path, **given)
+
+
+@pytest.mark.parametrize("preset", ["book", "demo", "paper"])
+def test_every_preset_fits_every_notebook(preset):
+    settings = PROJECT.settings(PROJECT.chapters(), preset, {})
+    assert any(settings.values()) == (preset != "book")
+    for chapter in settings:
+        assert {"data", "seed", "n_seeds", "device", "output_dir"} <= chapter.parameters.keys()
+        assert all(parameter.comment for parameter in chapter.parameters.values())
