@@ -277,14 +277,13 @@ page.source(SeasonalEASE._score)
 # %%
 def candidates(shop):
     members = attribute_carousels(shop, n_carousels).to_numpy()
+    ials_grid = [(32, 40), (128, 10), (128, 40), (128, 100), (256, 40), (256, 100)]
     grids = {
         "popularity": [Popularity()],
         "recent-popularity": [RecentPopularity(days) for days in (3, 7, 14, 30, 60)],
-        "carousels": [Carousels(members, prior) for prior in (1, 10, 100, 1000)],
-        "item-cosine": [ItemCosine(neighbours) for neighbours in (10, 30, 100, 300)],
-        "ials": [
-            IALS(factors, penalty, seed=seed) for factors in (32, 128) for penalty in (10, 40, 100)
-        ],
+        "carousels": [Carousels(members, prior) for prior in (0.1, 1, 10, 100)],
+        "item-cosine": [ItemCosine(neighbours) for neighbours in (3, 10, 30, 100)],
+        "ials": [IALS(factors, penalty, seed=seed) for factors, penalty in ials_grid],
         "ease": [EASE(penalty) for penalty in (100, 300, 1000, 3000)],
         "ours": [SeasonalEASE(penalty, days) for penalty in (300, 1000) for days in (4, 7, 14)],
     }
@@ -454,7 +453,7 @@ available, how = insight.on_sale(shop, test.past)
 model = models.get("ours", models["ease"])[0]
 customer = test.returning.shown.rows([0])
 name, history = customer.users[0], customer.items[customer.matrix.indices]
-liked, theme = history[0], members.loc[history].sum().idxmax()
+liked, theme = history[0], insight.favourite_theme(members, history)
 unseen = available.difference(history)
 rows = {
     "Best-sellers": model.recommend_from({name: []}, 5, among=unseen),

@@ -27,6 +27,13 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
+def fast_products(device: str) -> torch.autocast:
+    """Multiply matrices in bfloat16 inside the block, if the processor has instructions for it."""
+    abilities = torch.cpu.get_capabilities()
+    native = device == "cpu" and any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+
+
 def progress(count: int, what: str) -> Iterable[int]:
     """`range(count)`, with a progress bar once it has run for a while."""
     return tqdm(range(count), desc=what, delay=10, mininterval=2, leave=False)

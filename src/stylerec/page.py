@@ -93,7 +93,9 @@ def verdict(
     """Judge a source's claimed gain by our interval, show the verdict, and record it."""
     word = "not testable here" if shop.simulated else judge(found, claimed)
     results.verdicts[shop.name, claim] = (claimed, *found, word)
-    text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. {MEANINGS[word]}"
+    smaller = "There is a gain, but a smaller one. " * (word == "not reproduced" and found.low > 0)
+    text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. "
+    text += smaller + MEANINGS[word]
     body = f"<p><strong>Verdict: {word}.</strong> {html.escape(text)}</p>"
     _show(f'<div class="verdict {NO_MATHS}">{body}</div>', f"Verdict: {word}. {text}")
 

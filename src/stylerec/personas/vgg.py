@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torchvision.models import vgg11_bn
 
-from stylerec.compute import progress, seeded
+from stylerec.compute import fast_products, progress, seeded
 from stylerec.personas.pictures import as_inputs
 
 PICTURE_SIZE = 28
@@ -32,6 +32,7 @@ def pretrain(
     targets = torch.tensor(labels, dtype=torch.long, device=device)
     with seeded(seed):
         network = small_vgg11(int(labels.max()) + 1).to(device)
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         order = torch.cat([torch.randperm(len(labels)) for _ in range(epochs)])
         batches = order.tensor_split(max(10, len(order) // 100))
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
@@ -39,8 +40,9 @@ def pretrain(
         optimiser, 6e-4, len(batches), pct_start=0.15, anneal_strategy="linear"
     )
     for step in progress(len(batches), "pre-training VGG11"):
-        logits = network(as_inputs(pictures[batches[step].numpy()], device))
-        nn.functional.cross_entropy(logits, targets[batches[step]]).backward()
+        with fast_products(device):
+            logits = network(as_inputs(pictures[batches[step].numpy()], device))
+        nn.functional.cross_entropy(logits.float(), targets[batches[step]]).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()

@@ -53,6 +53,12 @@ def on_sale(shop: Shop, past: Clicks) -> tuple[pd.Index, str]:
     return shop.item_ids, "in the catalogue, since there is no record of stock"
 
 
+def favourite_theme(members: pd.DataFrame, history: pd.Index) -> str:
+    """The named carousel that holds most of a history. The catch-all is the last resort."""
+    counts = members.loc[history].sum()
+    return str(counts.mask(counts.index == OTHERS, 0.5).idxmax())
+
+
 def factor_meaning(factors: np.ndarray, members: pd.DataFrame, seed: int) -> pd.DataFrame:
     """For the ten largest carousels, the held-out AUC of the best factor and the best mix."""
     sold = factors.any(axis=1)
