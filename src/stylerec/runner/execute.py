@@ -77,7 +77,7 @@ def _last_cell(notebook: NotebookNode) -> str:
     where, heading, number = BEFORE, "", 0
     for cell in notebook.cells:
         if not cell.metadata.get("papermill", {}).get("start_time"):
-            break
+            continue  # not reached, or the notice that papermill adds after an error
         if cell.cell_type == "markdown":
             heading = [heading, *re.findall(r"^#+ (.*)", cell.source, re.MULTILINE)][-1]
         elif not has_tag(cell, "injected-parameters"):
