@@ -8,6 +8,8 @@ parts:
         sections:
           - file: 02_personas_further
       - file: 03_scr
+        sections:
+          - file: 03_scr_further
       - file: 04_injection
       - file: 05_whisper
       - file: 06_dpp

@@ -487,12 +487,8 @@ meaning = insight.factor_meaning(factors, members, seed)
 if meaning.empty:
     page.say("The titles give no carousel that is large enough for this check.")
 else:
-    _, axes = plt.subplots()
-    for (column, values), marker in zip(meaning.items(), "so", strict=True):
-        axes.plot(values, meaning.index, marker, label=column)
+    axes = plots.dots(meaning, "AUC on the held-out items")
     axes.axvline(0.5, color=plots.GREY, linestyle=":")
-    axes.set(xlabel="AUC on the held-out items")
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     page.figure(
         axes,
         f"On average, one factor reaches {meaning.iloc[:, 0].mean():.2f}, and a mix "

@@ -214,7 +214,11 @@ page.figure(
 # loss turns upwards while the training loss goes on falling, so look for that. Notice too how top-2
 # moves in jumps, of one picture each. Choosing the epoch by it is partly a lottery.
 #
-# The post also lists top-1 by class. With so few pictures to a class, those figures are rough:
+# Do not expect the test KL to match this validation loss. A target made from ten opinions is itself
+# a noisy sample, and no model can predict noise. The more opinions a target has, the lower the KL.
+#
+# The post also lists top-1 by class. Look for the classes that seldom lead: they have the fewest
+# examples, and a model that hedges will rarely put them first. Small counts make rough figures.
 
 # %% tags=["hide-input"]
 by_class = {}
@@ -293,8 +297,9 @@ for rival in (f"{network.name}-{kind}" for kind in ("hard", "hard-temperature", 
     if rival in predicted:
         gap = results.difference(shop.name, recipe, rival, "kl")
         page.say(page.compare(recipe, rival, "kl", gap, lower_wins=True))
-gap = results.difference(shop.name, ours, recipe, "kl")
-page.say(page.compare(ours, recipe, "kl", gap, lower_wins=True))
+for model, rival in [(recipe, "pixels"), (ours, "pixels"), (ours, recipe)]:
+    gap = results.difference(shop.name, model, rival, "kl")
+    page.say(page.compare(model, rival, "kl", gap, lower_wins=True))
 if isinstance(network, InHouse):
     page.say(
         "This network was pre-trained on these very classes, a head start that the post's had not.",
@@ -328,8 +333,14 @@ else:
     page.results_table(results.frame(shop.name, "remaining votes"))
     gap = results.difference(shop.name, ours, "panel", "kl", "remaining votes")
     page.say(f"The panel has {n_raters} people.", page.compare(ours, "panel", "kl", gap, True))
+    gap = results.difference(shop.name, ours, "panel", "top1", "remaining votes")
+    page.say(page.compare(ours, "panel", "top1", gap))
 
 # %% [markdown]
+# A model that beats the panel on KL does not see better than people. Ten votes can only give shares
+# in tenths, and often miss a minority view, while a model has pooled the votes on hundreds of
+# similar pictures. Top-1 does not suffer from that, so read both.
+#
 # ### Can the shares be believed?
 #
 # A model is **calibrated** if, of all the times that it says 70%, people give about 70%. That

@@ -32,7 +32,7 @@
 # - test a published gain with a paired interval, and against a baseline that the paper left out.
 #
 # **You need** vectors, probabilities, and to know what training a neural network means.
-# **Time:** about 40 minutes.
+# **Time:** about 50 minutes.
 #
 # ## Set-up
 #
@@ -48,20 +48,25 @@ min_items: int = 15  # users with fewer items are left out
 min_users: int = 30  # items with fewer users are left out
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
-epochs: int = 20  # passes of the click VAE over the training users
+epochs: int = 12  # passes of the click VAE over the training users
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_predict
 
 from stylerec import chapter, page, plots
 from stylerec.cache import cached
 from stylerec.data import load_all
 from stylerec.evaluation import ranking
-from stylerec.recommenders.baselines import EASE, Popularity
-from stylerec.recommenders.search import best_on_validation
-from stylerec.scr import auc, content
+from stylerec.recommenders import baselines, factors, search
+from stylerec.scr import content, rivals
 from stylerec.scr.data import prepare_styles
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
@@ -69,6 +74,7 @@ from stylerec.scr.vae import ClickVAE
 
 results = chapter.start(globals())
 shop, *other_shops = load_all(data)
+seeds = range(seed, seed + n_seeds)
 
 # %% [markdown]
 # ## Look at the data
@@ -92,16 +98,21 @@ page.introduce(
     f"{len(validation):,} to validate and {len(test):,} to test. The median training user has",
     f"clicked {np.median(train.sizes):.0f} items.",
 )
-counts = pd.DataFrame({"shown to the model": known.sum(axis=0)}, index=study.styles)
-counts["kept back"] = study.labels.sum() - counts["shown to the model"]
-axes = counts.sort_values("kept back").plot.barh(stacked=True, color=[plots.BLUE, "#c9c9c9"])
-axes.set(xlabel="items with the style")
-page.figure(
-    axes,
-    f"The model sees the styles of {known.any(axis=1).sum():,} items. An item may have several "
-    f"styles, and {(~study.labels.any(axis=1)).mean():.0%} have none of these.",
-    alt="A bar per style, split into the items whose label is shown and those kept back.",
-)
+if study.styles:
+    counts = pd.DataFrame({"shown to the model": known.sum(axis=0)}, index=study.styles)
+    counts["kept back"] = study.labels.sum() - counts["shown to the model"]
+    bars = counts.sort_values("kept back").plot.barh
+    page.figure(
+        bars(stacked=True, color=[plots.BLUE, "#c9c9c9"], xlabel="items with the style"),
+        f"The model sees the styles of {known.any(axis=1).sum():,} items. An item may have several "
+        f"styles, and {(~study.labels.any(axis=1)).mean():.0%} have none of these.",
+        alt="A bar per style, split into the items whose label is shown and those kept back.",
+    )
+else:
+    page.say(
+        f"{shop.name} does not have two styles, with text to learn them from. So this run skips",
+        "everything that needs labels, and compares the models that need none.",
+    )
 
 # %% [markdown]
 # SCR has two parts, which are trained one after the other.
@@ -109,24 +120,66 @@ page.figure(
 # 1. The **text encoder** reads the descriptions of five of a user's items, and gives the
 #    probability that she likes each style. That is her **style profile**.
 # 2. The **click VAE** reads her clicks together with that profile, and scores every item.
-#
-# ## Step 1: from words to vectors
-#
-# **word2vec** gives each word a vector, so that words used in like company lie close together. An
-# item's vector is the mean of its words' vectors. A description that says "a fantasy novel" would
-# hand the model its label, so we first remove the styles' own names.
-
-# %%
-vectors = study.item_vectors(word2vec, seed)
 
 # %% tags=["hide-input"]
-origin = (
-    "read from a file" if word2vec else "trained on the items' own texts (the paper's were not)"
+boxes = {"five of her\nitems' texts": (0, 1), "text\nencoder": (1.2, 1), "style\nprofile": (2.4, 1)}
+boxes |= {"all her\nclicks": (0, 0), "encoder": (1.2, 0), "code": (2.4, 0), "decoder": (3.6, 0)}
+boxes |= {"a score for\neach item": (4.8, 0)}
+arrows = [(0, 1), (1, 2), (2, 4), (2, 6), (3, 4), (4, 5), (5, 6), (6, 7)]
+page.figure(
+    plots.diagram(boxes, arrows, learnt=[1, 4, 6]),
+    "SCR. The blue boxes are neural networks, and the bottom row is the click VAE.",
+    alt="Texts pass through the text encoder to a style profile, which feeds both halves of the VAE.",
 )
-page.say(
-    f"Each item is now {vectors.shape[1]} numbers. The word vectors were {origin}.",
-    f"The removed words are: {', '.join(study.style_words)}.",
-)
+
+# %% [markdown]
+# ## Step 1: from words to vectors
+#
+# **word2vec** gives each word a vector, so that words used in like company lie close together. We
+# drop words such as "the", cut the rest to their stems ("dragons" becomes "dragon"), and take the
+# mean of their vectors as the item's vector.
+#
+# There is a trap. A description that says "a fantasy novel" hands the model its label, and then a
+# high score proves nothing. That is a **leak**, so we measure it, and remove the styles' own names.
+
+# %%
+vectors = study.item_vectors(word2vec, seed) if study.has_text else None
+
+# %% tags=["hide-input"]
+if study.styles:
+    named, labels = study.names_style(), study.labels
+    leak = {"that have it": named.where(labels > 0), "that do not": named.where(labels == 0)}
+    leak = pd.DataFrame({f"named by items {k}": v.mean() for k, v in leak.items()})
+    page.table(leak.map("{:.0%}".format, na_action="ignore"))
+    origin = (
+        "read from a file" if word2vec else "trained on the items' texts (the paper's were not)"
+    )
+    page.say(
+        "Those are the shares of items whose text names the style.",
+        f"We remove: {', '.join(study.style_words)}. Each item is then {vectors.shape[1]} numbers.",
+        f"The word vectors were {origin}.",
+    )
+
+# %% [markdown]
+# A *user's* vector is the mean over five of her items, drawn at random. Why not all of them? The
+# more items go into a mean, the closer it comes to everyone else's. Heavy users would all look
+# alike, and unlike the light users. A fixed number puts everyone on one scale.
+
+# %% tags=["hide-input"]
+if study.has_text:
+    heavy = train.matrix[train.sizes >= np.quantile(train.sizes, 0.75)]
+    sizes = [k for k in (1, 2, 5, 10, 20, 40) if k <= np.diff(heavy.indptr).min()]
+    means = {k: content.average(content.sample_items(heavy, seed, k), vectors) for k in sizes}
+    spread = pd.DataFrame({k: mean.var(axis=0) for k, mean in means.items()})
+    _, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
+    sns.boxplot(spread, color=plots.BLUE, fill=False, fliersize=2, width=0.5, ax=axes)
+    axes.set(xlabel="items averaged", ylabel="variance across users", ylim=0)
+    page.figure(
+        axes,
+        "The paper's Figure 7, for the quarter of our users with most clicks. A box covers the "
+        "middle half of the vector's entries. The paper settles on five items.",
+        alt="Boxes that fall towards zero as more items are averaged.",
+    )
 
 # %% [markdown]
 # ## Step 2: from labelled items to labelled users
@@ -161,10 +214,10 @@ page.source(content.labelled_samples)
 # %%
 def fit_encoders(study, vectors):
     inputs = (study.users.train.matrix, vectors, study.labels_of("train"))
-    return [cached(TextEncoder(seed=seed + n, device=device).fit, *inputs) for n in range(n_seeds)]
+    return [cached(TextEncoder(seed=n, device=device).fit, *inputs) for n in seeds]
 
 
-encoders = fit_encoders(study, vectors)
+encoders = fit_encoders(study, vectors) if study.styles else []
 
 # %% [markdown]
 # ### Does it know a style when it sees one?
@@ -177,40 +230,58 @@ encoders = fit_encoders(study, vectors)
 
 # %%
 def judge_profiles(name, study, vectors, encoders):
-    ours, linear = [e.predict for e in encoders], [auc.tuned_linear(study, vectors, seed)]
-    unseen = (study.users.test.whole().matrix, vectors, study.labels_of("test"))
-    results.put(name, "logistic-regression", "style-auc", auc.mean_auc(linear, *unseen))
-    results.put(name, "scr", "style-auc", auc.mean_auc(ours, *unseen))
-    gap = auc.mean_auc(ours, *unseen, minus=linear)
+    inputs = (study.users.train.matrix, vectors, study.labels_of("train"))
+    linear = [cached(rivals.Linear(study.exam("validation"), seed=seed).fit, *inputs)]
+    exam, models = study.exam("test"), {"logistic-regression": linear, "scr": encoders}
+    for model, runs in models.items():
+        results.put(name, model, "style-auc", cached(exam.mean, runs, vectors))
+    gap = cached(exam.mean, encoders, vectors, minus=(linear, vectors))
     results.put(name, "scr", "style-auc", gap, "minus logistic-regression")
-    pair = {"logistic regression": linear, "text encoder": ours}
-    return pd.DataFrame(
-        {k: auc.auc_by_style(v, *unseen) for k, v in pair.items()}, study.styles
-    ), gap
+    return {model: exam.by_style(runs, vectors) for model, runs in models.items()}, gap
 
-
-by_style, auc_gap = judge_profiles(shop.name, study, vectors, encoders)
 
 # %% tags=["hide-input"]
-_, axes = plt.subplots()
-ordered = by_style.sort_values("text encoder")
-axes.plot(ordered["logistic regression"], ordered.index, "s", color=plots.GREY)
-axes.plot(ordered["text encoder"], ordered.index, "o", color=plots.BLUE)
-axes.legend(ordered.columns, loc="upper left")
-axes.set(xlabel="AUC on test items", xlim=(min(0.5, ordered.min().min()), 1.01))
-page.figure(
-    axes,
-    f"The text encoder's mean AUC is {results.get(shop.name, 'scr', 'style-auc')}. The paper "
-    "reports 0.955 on furniture for this encoder, and 0.787 for logistic regression.",
-    alt="For each style, one marker for the text encoder's AUC and one for logistic regression's.",
-)
-claim = "the text encoder beats logistic regression by 0.167 in mean AUC"
-page.verdict(results, shop, claim, 0.167, auc_gap)
+if study.styles:
+    by_style, auc_gap = judge_profiles(shop.name, study, vectors, encoders)
+    page.figure(
+        plots.dots(pd.DataFrame(by_style, study.styles).sort_values("scr"), "AUC on test items"),
+        f"The text encoder's mean AUC is {results.get(shop.name, 'scr', 'style-auc')}. On furniture, "
+        "the paper's Table 3 averages 0.955 for it, and 0.787 for logistic regression.",
+        alt="For each style, a marker for the text encoder's AUC and one for logistic regression's.",
+    )
+    claim = "the text encoder beats logistic regression by 0.167 in mean AUC"
+    page.verdict(results, shop, claim, 0.167, auc_gap)
 
 # %% [markdown]
-# The claim is the gap between two rows of the paper's Table 3. Its headline gap, 0.172, is for a
-# variant with a Gaussian prior, which this chapter does not train.
+# A gap that large needs a weak baseline: no model can beat one that scores 0.9 by more than 0.1.
+# And the input is a *mean* of vectors, so adding a style's item tends to push it one way, which is
+# just what a linear model can see. The [companion page](03_scr_further.ipynb) has the rest of
+# Table 3, with the variant behind the paper's headline gap of 0.172.
 #
+# ### What do the profiles look like?
+
+# %% tags=["hide-input"]
+if study.styles:
+    profiles = pd.DataFrame(encoders[0].profiles(train.matrix), columns=study.styles)
+    _, axes = plt.subplots(figsize=(plots.WIDTH, 1 + 0.27 * len(study.styles)))
+    sns.boxplot(profiles, orient="h", color=plots.BLUE, fill=False, whis=(5, 95), fliersize=0)
+    axes.set(xlabel="probability in a user's profile")
+    page.figure(
+        axes,
+        "The paper's Figure 4, for our training users. A box holds the middle half of them, and its "
+        "whiskers the middle 90%.",
+        alt="A box plot for each style, on a scale from 0 to 1.",
+    )
+    links = profiles.corr().mask(np.eye(len(study.styles), dtype=bool))
+    page.figure(
+        plots.heat_map(links, "correlation across users"),
+        f"The paper's Table 4. Here {(links < 0).sum().sum() // 2} of the {links.count().sum() // 2} "
+        "pairs of styles are negatively correlated; in the paper, 26 of 28 are. Five items have "
+        "room for only a few styles, which pushes every pair that way.",
+        alt="A heat map of the correlation between each pair of styles, with the numbers in its cells.",
+    )
+
+# %% [markdown]
 # ## Step 3: the click VAE
 #
 # An **autoencoder** squeezes its input into a short code, and tries to rebuild the input from that
@@ -236,107 +307,141 @@ page.verdict(results, shop, claim, 0.167, auc_gap)
 page.source(ClickVAE.loss)
 
 # %% [markdown]
-# We train two models that differ in one thing only: `scr` gets the frozen text encoder's profile,
-# and `vae-cf` gets none. After each **epoch**, or pass over the users, we measure **NDCG@20** on
-# validation and keep the best. A hidden item at rank $r$ of the top 20 earns $1/\log_2(1 + r)$: 1
-# in first place, 0.5 in third. NDCG is the sum, divided by what a perfect list would earn.
+# We train three models with the same settings. They differ only in the condition.
+#
+# | Model | Its condition |
+# |---|---|
+# | `vae-cf` | none: the plain VAE, for collaborative filtering |
+# | `scr-no-lp` | a text encoder with no label propagation, which learns from the VAE's loss alone |
+# | `scr` | the text encoder of step 2, **frozen** so that its outputs keep their meaning |
+#
+# After each **epoch**, or pass over the users, we measure NDCG@20 on validation and keep the best.
+# As in chapter 1, a hidden item at rank $r$ of the top 20 earns $1/\log_2(1 + r)$, and NDCG is the
+# sum, divided by what a perfect list would earn.
 
 
 # %%
-def fit_vaes(study, encoders):
-    vaes = [SCR(e, epochs=epochs, seed=seed + n, device=device) for n, e in enumerate(encoders)]
-    return [cached(vae.fit, study.users.train, study.users.validation) for vae in vaes]
+def fit_vaes(study, vectors, encoders):
+    conditions = {"vae-cf": [None] * n_seeds}
+    if study.has_text:
+        blanks = [TextEncoder(seed=n, device=device) for n in seeds]
+        conditions["scr-no-lp"] = [e.untrained(vectors, len(study.styles) or 8) for e in blanks]
+    if study.styles:
+        conditions["scr"] = encoders
+
+    def fit(encoder, seed):
+        vae = SCR(encoder, epochs=epochs, seed=seed, device=device)
+        return cached(vae.fit, study.users.train, study.users.validation)
+
+    return {name: list(map(fit, runs, seeds)) for name, runs in conditions.items()}
 
 
-vaes = {"vae-cf": fit_vaes(study, [None] * n_seeds), "scr": fit_vaes(study, encoders)}
+vaes = fit_vaes(study, vectors, encoders)
 
 # %% tags=["hide-input"]
 _, axes = plt.subplots()
-for (name, runs), style in zip(vaes.items(), [(plots.GREY, "--"), (plots.BLUE, "-")], strict=True):
+looks = {"vae-cf": (plots.GREY, "--"), "scr-no-lp": (plots.ORANGE, ":"), "scr": (plots.BLUE, "-")}
+for name, runs in vaes.items():
     curves = np.transpose([run.validation_ndcg for run in runs])
-    lines = axes.plot(range(1, epochs + 1), curves, color=style[0], ls=style[1], linewidth=1)
+    lines = axes.plot(range(1, epochs + 1), curves, looks[name][1], color=looks[name][0], lw=1.2)
     lines[0].set_label(name)
-axes.set(xlabel="epoch", ylabel="validation NDCG@20", ylim=0)
+axes.set(xlabel="epoch", ylabel="validation NDCG@20")
 axes.locator_params(axis="x", integer=True)
 axes.legend(loc="lower right")
 page.figure(
     axes,
-    "One line per seed. A gap between the two models means something only if it is wider than the "
+    "One line per seed. A gap between two models means something only if it is wider than the "
     "spread among the seeds.",
-    alt="Rising curves of validation NDCG by epoch, for the plain VAE and for SCR.",
+    alt="Rising curves of validation NDCG by epoch, for each of the VAEs.",
 )
 
 # %% [markdown]
 # ## Results
 #
-# We add two baselines that the paper does not have. `popularity` shows everyone the most clicked
-# items. `ease` ([Steck, 2019](https://arxiv.org/abs/1905.03375)) is a linear regression of each
-# item on all the others, with one setting, which we choose on validation. `recall@20` is the share
-# of a user's hidden items that reach her top 20.
+# This is the paper's Table 2, with three baselines from chapter 1 that it left out: `popularity`,
+# the factorisation `ials`, and `ease`, a linear regression of each item on all the others. Their
+# settings are chosen on validation. `recall@20` is the share of a user's hidden items that reach
+# her top 20. (The paper's other baseline, cSLIM, is on the companion page.)
 
 
 # %%
 def evaluate(name, users, vaes):
-    ease = best_on_validation(
-        [EASE(p) for p in (30, 100, 300, 1000)], users.train, users.validation
-    )
+    ease = [baselines.EASE(penalty) for penalty in (10, 30, 100, 300)]
+    ials = [
+        factors.IALS(*setting, seed=seed) for setting in [(32, 30, 3), (128, 30, 3), (512, 30, 10)]
+    ]
+    ease, ials = (search.best_on_validation(g, users.train, users.validation) for g in (ease, ials))
     models = {
-        "popularity": [Popularity().fit(users.train)],
+        "popularity": [baselines.Popularity().fit(users.train)],
+        "ials": [cached(replace(ials, seed=n).fit, users.train) for n in seeds],
         "ease": [ease.fit(users.train)],
-        **vaes,
     }
-    for model, runs in models.items():
+    for model, runs in (models | vaes).items():
         ranks = [ranking.rank_hidden(run.score, users.test) for run in runs]
-        results.add(name, model, "ndcg@20", [ranking.ndcg(r, 20) for r in ranks])
-        results.add(name, model, "recall@20", [ranking.recall(r, 20) for r in ranks])
+        results.add_rankings(name, model, ranks)
 
 
 evaluate(shop.name, study.users, vaes)
 
 # %% tags=["hide-input"]
 for other in other_shops:
-    page.introduce(other)
     more = prepare_styles(other, min_items, min_users, labelled_share, seed)
-    more_vectors = more.item_vectors(word2vec, seed)
-    more_encoders = fit_encoders(more, more_vectors)
-    judge_profiles(other.name, more, more_vectors, more_encoders)
-    pair = {"vae-cf": fit_vaes(more, [None] * n_seeds), "scr": fit_vaes(more, more_encoders)}
-    evaluate(other.name, more.users, pair)
+    page.introduce(other, "" if more.styles else "It has no styles, so only some models run on it.")
+    its_vectors = more.item_vectors(word2vec, seed) if more.has_text else None
+    its_encoders = fit_encoders(more, its_vectors) if more.styles else []
+    if more.styles:
+        judge_profiles(other.name, more, its_vectors, its_encoders)
+    evaluate(other.name, more.users, fit_vaes(more, its_vectors, its_encoders))
 page.figure(
     plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "recall@20"], ["scr"]),
     f"Finding the hidden clicks of the test users of {shop.name}. Lines are 95% bootstrap "
-    f"intervals over users; each VAE is a mean over {page.count(n_seeds, 'seed')}.",
-    alt="A dot and an interval for each of four models on two measures. The table gives the values.",
+    f"intervals over users; ials and the VAEs are means over {page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval for each model on two measures. The table gives the values.",
 )
 page.results_table(results.frame(setting="").query("metric != 'style-auc'"))
 
 # %% [markdown]
-# The paper reports an NDCG@20 of 0.157 for SCR and 0.140 for the plain VAE, a gain of 12%. Absolute
-# scores do not travel between data sets, but a relative gain might. We compare the two models on
-# the *same* users, which cancels out the fact that some users are easier than others.
+# The paper reports an NDCG@20 of 0.157 for SCR, with or without label propagation, and 0.140 for
+# the plain VAE: a gain of 12%. Absolute scores do not travel between data sets, but a relative gain
+# might. We compare models on the *same* users, which cancels out the fact that some users are
+# easier than others. No test can show that a cost is exactly nothing, so we ask if it is under 2%.
 
-# %%
-gain = results.lift(shop.name, "scr", "vae-cf", "ndcg@20")
-page.verdict(results, shop, "SCR beats the plain VAE by 12% in NDCG@20", 0.12, gain, "+.1%")
-page.say(
-    page.compare("scr", "ease", "ndcg@20", results.difference(shop.name, "scr", "ease", "ndcg@20"))
-)
+# %% tags=["hide-input"]
+if study.styles:
+    gain = results.lift(shop.name, "scr", "vae-cf", "ndcg@20")
+    page.verdict(results, shop, "SCR beats the plain VAE by 12% in NDCG@20", 0.12, gain, "+.1%")
+    change = results.lift(shop.name, "scr", "scr-no-lp", "ndcg@20")
+    claim = "label propagation costs nothing in NDCG@20"
+    page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
+for rival in ("ials", "ease"):
+    gap = results.difference(shop.name, list(vaes)[-1], rival, "ndcg@20")
+    page.say(page.compare(list(vaes)[-1], rival, "ndcg@20", gap))
 
 # %% [markdown]
 # ## Where it fails
 #
 # A profile can help only if it tells the VAE something that the clicks do not. But the profile is
-# computed *from* five of those clicks. All that it adds is what the descriptions know, and the
-# price is the luck of the draw. To see that price, we draw each test user's five items twice.
+# computed *from* five of those clicks, and the VAE sees them all. Two checks show how much is left
+# to add. Can a linear model guess a user's profile from the plain VAE's scores? And how well does
+# her profile agree with *itself*, when we draw five items again?
 
 # %%
-first, second = (encoders[0].profiles(test.shown.matrix, seed=draw) for draw in (0, 1))
-changed = (first.argmax(axis=1) != second.argmax(axis=1)).mean()
-page.say(f"Between two draws, the leading style changes for {changed:.0%} of the test users.")
+if study.styles:
+    first, second = (encoders[0].profiles(test.shown.matrix, seed=draw) for draw in (0, 1))
+    scores = vaes["vae-cf"][0].score(test.shown.matrix)
+    summary = PCA(min(50, min(scores.shape) // 4 + 1), random_state=seed).fit_transform(scores)
+    from_clicks = cross_val_predict(LinearRegression(), summary, first, cv=min(5, len(test)))
+    for name, guess in {"the plain VAE's scores": from_clicks, "a second draw": second}.items():
+        link = pd.DataFrame(guess).corrwith(pd.DataFrame(first)).mean()
+        page.say(f"A guess from {name} has a correlation of {link:.2f} with her profile.")
 
 # %% [markdown]
-# So the profile is a noisy summary of things that the VAE already sees. Its real use is that it is
-# an input with a *meaning*, which we are free to change. That is the next chapter.
+# If the first figure is as high as the second, then the plain VAE, which has never seen a word or a
+# label, knows her styles as well as the profile does. What the profile adds is mostly the luck of
+# the draw. Text may help more in a shop whose clicks say less, or whose plain VAE is weaker.
+#
+# So the profile need not make recommendations better. Its real use is that it is an input with a
+# *meaning*, which we are free to change. That is the next chapter.
 #
 # ## Take-aways
 #
@@ -355,16 +460,14 @@ one_user = ranking.Ranks(case=np.array([0, 0]), rank=np.array([1, 3]), candidate
 page.say(f"By hand: {earned / perfect:.3f}. By the library: {ranking.ndcg(one_user, 20)[0]:.3f}.")
 
 # %% [markdown]
-# **2.** Why five items, and not all of them? Average 1, 5 and 15 items per training user with
-# `content.sample_items` and `content.average`, and measure how much users' vectors differ.
+# **2.** What does the KL term buy? Train the plain VAE with `beta=0`, so that nothing charges for
+# information, and compare its best validation NDCG@20 with the chapter's.
 
 # %% tags=["hide-cell"]
-for k in (1, 5, 15):
-    spread = content.average(content.sample_items(train.matrix, seed, k), vectors).var(axis=0)
-    page.say(
-        f"With {page.count(k, 'item')}, the mean variance across users is {spread.mean():.2f}."
-    )
-page.say("Longer histories would give flatter inputs. A fixed five puts every user on one scale.")
+free = cached(SCR(beta=0, epochs=epochs, seed=seed, device=device).fit, train, validation)
+for model in (vaes["vae-cf"][0], free):
+    page.say(f"With β = {model.beta}, it is {max(model.validation_ndcg):.3f}.")
+page.say("The model also has dropout to stop it memorising, so the two remedies overlap.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -12,7 +12,6 @@
 #     language: python
 #     name: python3
 # ---
-
 # %% [markdown]
 # # 4. Injecting a style
 #
@@ -27,10 +26,10 @@
 # **You will learn to**
 #
 # - steer a trained model by changing its condition;
-# - measure both what steering gains and what it costs;
+# - measure both what steering gains and what it costs, and compare methods at equal gain;
 # - notice when a model is marking its own homework.
 #
-# **You need** chapter 3. **Time:** about 25 minutes.
+# **You need** chapter 3. **Time:** about 40 minutes.
 #
 # ## Set-up
 #
@@ -46,23 +45,28 @@ min_items: int = 15  # users with fewer items are left out
 min_users: int = 30  # items with fewer users are left out
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
-epochs: int = 20  # passes of the click VAE over the training users
+epochs: int = 12  # passes of the click VAE over the training users
+wanted_lift: float = 3.0  # each dial is set, on validation, to raise a style's presence this much
 
 # %% tags=["hide-input"]
 from functools import partial
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 from stylerec import chapter, page, plots
 from stylerec.cache import cached
-from stylerec.data import load_all
-from stylerec.evaluation.intervals import paired_lift
-from stylerec.recommenders.base import top_lists
+from stylerec.data import load, load_all
+from stylerec.data.timed import TimedClicks
+from stylerec.evaluation import intervals
+from stylerec.recommenders.base import top_lists, top_matrix, top_places
+from stylerec.scr import feedback, injection, steering
 from stylerec.scr.data import prepare_styles
-from stylerec.scr.injection import Outcome, measure, rerank
+from stylerec.scr.injection import Outcome
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
+from stylerec.scr.report import record
 
 results = chapter.start(globals())
 shop, *other_shops = load_all(data)
@@ -73,20 +77,20 @@ shop, *other_shops = load_all(data)
 
 
 # %%
-def trained(shop):
-    study = prepare_styles(shop, min_items, min_users, labelled_share, seed)
+def trained(shop, min_users=min_users, n_seeds=n_seeds, min_items=min_items):
+    study = prepare_styles(shop, min_items, min_users, labelled_share, seed).with_styles(shop.name)
     users, models = study.users, []
     inputs = (users.train.matrix, study.item_vectors(word2vec, seed), study.labels_of("train"))
-    for n in range(n_seeds):
-        encoder = cached(TextEncoder(seed=seed + n, device=device).fit, *inputs)
-        vae = SCR(encoder, epochs=epochs, seed=seed + n, device=device)
+    for n in range(seed, seed + n_seeds):
+        encoder = cached(TextEncoder(seed=n, device=device).fit, *inputs)
+        vae = SCR(encoder, epochs=epochs, seed=n, device=device)
         models.append(cached(vae.fit, users.train, users.validation))
-    page.introduce(shop, f"We steer the lists of its {len(users.test):,} test users.")
     return study, models
 
 
 study, models = trained(shop)
-model, styles = models[0], study.styles
+model, styles, test = models[0], study.styles, study.users.test
+page.introduce(shop, f"We steer the lists of its {len(test):,} test users.")
 
 # %% [markdown]
 # ## The idea: tell the decoder something else
@@ -99,72 +103,96 @@ page.source(SCR.inject)
 # %% [markdown]
 # The paper's choice of wanted profile is **one-hot**: 1 for the style asked for, and 0 for all the
 # rest. With three styles, a reader whose own profile is (0.9, 0.1, 0.4) and who asks for the second
-# is decoded as (0, 1, 0). A first check: if we inject her own profile, nothing should change.
+# is decoded as (0, 1, 0).
+#
+# Here is the first validation user, not a flattering one. We ask for the style that is third in
+# her profile: a plausible wish, but not what she reads most.
 
 # %%
 reader = study.users.validation.shown.rows([0])
-own = model.encoder.profiles(reader.matrix)
-change = np.abs(model.inject(reader.matrix, own) - model.score(reader.matrix)).max()
-page.say(f"Injecting her own profile moves her scores by at most {change:g}.")
-
-
-# %%
-def one_hot(model, histories, style):
-    wanted = np.zeros(model.n_styles)
-    wanted[style] = 1
-    return model.inject(histories, wanted)
-
-
-# %% [markdown]
-# ## One reader, before and after
-#
-# We take the first validation user, not a flattering one, and ask for the style that is third in
-# her profile: a plausible wish, but not what she reads most.
+own = model.encoder.profiles(reader.matrix)[0]
+favourite, *others = (styles[number] for number in np.argsort(-own))
+wish = others[:2][-1]
+wanted = feedback.one_hot(styles, wish)
 
 # %% tags=["hide-input"]
-order = np.argsort(-own[0])
-wish = order[min(2, len(styles) - 1)]
 page.say(
-    f"Her leading style is {styles[order[0]]} ({own[0, order[0]]:.2f}). She asks for",
-    f"{styles[wish]} ({own[0, wish]:.2f}). Each item's true styles are in square brackets.",
+    f"Her leading style is {favourite}, and she asks for {wish}.",
+    "Each item's true styles are in square brackets.",
 )
 names = shop.titles() + " [" + shop.column("styles").str.replace("|", ", ") + "]"
-scorers = {
-    "before": model.score,
-    f"after injecting {styles[wish]}": partial(one_hot, model, style=wish),
-}
-lists = {name: top_lists(score, reader, 8).set_index("rank") for name, score in scorers.items()}
-shown = pd.DataFrame({name: top["item_id"].map(names) for name, top in lists.items()})
+scorers = {"before": model.score, f"after injecting {wish}": partial(model.inject, style=wanted)}
+tops = {name: top_lists(score, reader, 8).set_index("rank") for name, score in scorers.items()}
+shown = pd.DataFrame({name: top["item_id"].map(names) for name, top in tops.items()})
 page.table(shown.replace(r" \[\]$", "", regex=True).reset_index(), index=False)
 
 # %% [markdown]
-# One list proves nothing. So we ask every test user's list for every style in turn, and record what
-# happens to the top 20. A `plain` list ignores the request.
-
+# ### Where the wanted profile comes from
+#
+# Any profile can be injected, so each kind of feedback only has to be turned into one. A **blend**
+# goes part of the way to the one-hot. A **quiz** sets the styles that she answered, from 1 ("not
+# for me") to 5 ("love it"). And the text encoder can read a profile from the items that she **rated
+# highest**. With no feedback, she keeps her own profile.
 
 # %%
-def plain(model, histories, style):
-    return model.score(histories)
+profiles = {
+    "no feedback": feedback.from_quiz(own, styles, {}),
+    "one-hot": wanted,
+    "a half blend": feedback.blend(own, wanted, 0.5),
+    f"quiz: {wish} 5, {favourite} 2": feedback.from_quiz(own, styles, {wish: 5, favourite: 2}),
+}
+if "rating" in shop["interactions"]:
+    profiles["her ratings"] = feedback.from_ratings(model.encoder, reader, shop["interactions"])[0]
 
 
-def outcome(steer, models, users, labels):
-    runs = [measure(partial(steer, m), users, np.asarray(labels), m.encoder) for m in models]
-    return Outcome._make(np.mean(by_seed, axis=0) for by_seed in zip(*runs, strict=True))
+# %% tags=["hide-input"]
+def new_items(model, users, profile):
+    before = top_matrix(model.score, users, 20)
+    injected = model.inject(users.matrix, profile)
+    return (top_places(injected, users.matrix, 20).sign() > before).sum(axis=1)
 
 
-before = outcome(plain, models, study.users.test, study.labels)
-after = outcome(one_hot, models, study.users.test, study.labels)
+summary = pd.DataFrame(profiles, styles).T[[favourite, wish]].add_suffix(" in the profile")
+summary["new items in her top 20"] = [new_items(model, reader, p)[0] for p in profiles.values()]
+page.table(summary)
+
+# %% [markdown]
+# The paper also suggests reading the profile from her **last five** items, so that the list follows
+# her mood while the code still holds her whole history. That needs times, so we try it on
+# `boutique`, our **simulated** shop. Its tastes never change, so this shows only the mechanism.
+
+# %%
+boutique = load("boutique")
+_, (small,) = trained(boutique, min_items=5, min_users=5, n_seeds=1)
+visitors = TimedClicks.from_table(boutique["interactions"], small.clicks.items)
+moved = new_items(small, visitors, feedback.from_recent(small.encoder, visitors))
+page.say(f"In the simulated shop, the last five items replace {moved.mean():.1f} of a top 20.")
 
 # %% [markdown]
 # ## The paper's measure
 #
+# One list proves nothing. So we ask every test user's list for every style in turn, and keep each
+# top 20, both `plain` and `injected`.
+
+
+# %%
+def one_hot(model):
+    return lambda histories, plain, request: model.inject(histories, request)
+
+
+runs = [injection.steer(m.score, one_hot(m), test, len(styles), [0, 1]) for m in models]
+plain, injected = zip(*runs, strict=True)  # each holds, for each seed, a list per style and user
+
+# %% [markdown]
 # The paper draws five items from each injected list and gives them to the model's own text encoder,
 # as if they were a user's history. It then subtracts the user's own profile. This is its Figure 6,
 # on our data.
 
 # %%
-own_profiles = np.mean([m.encoder.profiles(study.users.test.shown.matrix) for m in models], axis=0)
-shift = (after.profile - own_profiles[:, None, :]).mean(axis=0)
+own_profiles = np.mean([m.encoder.profiles(test.shown.matrix) for m in models], axis=0)
+read = [list(map(m.encoder.profiles, lists)) for m, lists in zip(models, injected, strict=True)]
+read = np.mean(read, axis=0)  # style injected × user × style read
+shift = (read - own_profiles).mean(axis=1)
 
 # %% tags=["hide-input"]
 axes = plots.heat_map(pd.DataFrame(shift, styles, styles), "mean change in the profile")
@@ -177,13 +205,13 @@ page.figure(
 )
 
 # %% [markdown]
-# The paper's headline is that the injected style's presence rises by 133%. It gives no formula. We
-# take the mean of the injected style's entry after injection, over its mean in the users' own
+# The paper's headline is that the injected style's **presence** rises by 133%. It gives no formula.
+# We take the injected style's mean entry after injection, over its mean in the users' own
 # profiles, minus 1.
 
 # %%
-injected_entry = after.profile.diagonal(axis1=1, axis2=2)
-own_measure = paired_lift(injected_entry.mean(axis=1), own_profiles.mean(axis=1))
+asked_entry = read.diagonal(axis1=0, axis2=2)
+own_measure = intervals.paired_lift(asked_entry.mean(axis=1), own_profiles.mean(axis=1))
 results.put(shop.name, "one-hot", "presence-lift", own_measure, "by the text encoder")
 claim = "injection raises a style's presence by 133%, as the text encoder sees it"
 page.verdict(results, shop, claim, 1.33, own_measure, "+.0%")
@@ -193,7 +221,11 @@ page.verdict(results, shop, claim, 1.33, own_measure, "+.0%")
 #
 # In that test the model marks its own homework. If the text encoder mistook every tale of knights
 # for history, the decoder would learn the same mistake, and the two would agree. We have the true
-# labels that were kept back, so we can simply count.
+# labels, so we can simply count.
+
+# %%
+truth = study.labels.to_numpy()
+before, after = Outcome.of(plain, test, truth), Outcome.of(injected, test, truth)
 
 # %% tags=["hide-input"]
 shares = {"plain": before.presence.mean(axis=0), "one-hot": after.presence.mean(axis=0)}
@@ -208,98 +240,197 @@ page.figure(
 )
 
 # %% [markdown]
-# ## The obvious rival
-#
-# There is a much simpler way to get more romance: keep the plain scores, and give a bonus to items
-# that the text encoder thinks are romance. It needs no conditional model, and like injection it
-# never sees the labels that were kept back.
-
-# %%
-page.source(rerank)
-
-# %% [markdown]
-# Any method can raise presence by ignoring the user, so presence alone settles nothing. We report
-# two numbers, and a good method has both high.
+# Any method can raise presence by ignoring the user, so presence alone settles nothing. We use
+# three numbers, and a good method has all of them high.
 #
 # - `presence-lift`: the style's true share of the steered lists, over its share of the plain ones,
-#   minus 1. A lift of 1 means twice as much.
+#   minus 1. A lift of 1 means twice as much, and 3 means four times.
 # - `ndcg-kept`: the steered lists' NDCG@20 over the plain lists'. At 1, steering cost nothing.
+# - `style-ndcg`: NDCG@20 against only her hidden items *of that style*, where she has any. It asks
+#   whether the romance that we added is her kind of romance.
 #
-# To be fair to both, we give re-ranking the weight at which its presence equals injection's. We
-# find that weight on the validation users, with only the validation items' labels.
+# ## A dial, and two rivals
+#
+# A shop will want to say *how much*. Any method gets a **strength** dial if we scale its change to
+# the scores.
+
+# %%
+page.source(injection.dial)
+
+# %% [markdown]
+# **Re-ranking** is the obvious rival: keep the plain scores, and add a bonus to each item for its
+# chance of having the style. It needs no conditional model, only a guess at every item's styles.
+# `rerank-text` asks the text encoder. `rerank` uses a better guess, from a logistic regression that
+# also looks at which items are clicked together. Neither sees a label that was kept back.
 
 
 # %%
-def reranker(weight):
-    return lambda m, histories, style: rerank(m, weight, histories, style)
+def rerank(guesses):
+    return lambda histories, plain, request: plain + 3 * guesses @ request
 
 
-def matching_weight(study, models, weights=(0, 1, 2, 3, 5, 8, 16)):
-    setting = (models[:1], study.users.validation, study.labels_of("validation"))
-    presences = [outcome(reranker(w), *setting).presence.mean() for w in weights]
-    return np.interp(outcome(one_hot, *setting).presence.mean(), presences, weights)
+# %% [markdown]
+# **`steered`** is ours. SCR's decoder was only ever taught to rebuild *all* of a user's clicks, and
+# a one-hot is a profile that it has hardly seen. So we train a copy on requests. It gets a direct
+# line from the request to each item, which starts out as `rerank`'s bonus, and then the whole
+# network learns from this loss.
+
+# %%
+page.source(steering.Steered.loss)
 
 
-weight = matching_weight(study, models)
-reranked = outcome(reranker(weight), models, study.users.test, study.labels)
+# %%
+def methods(study, model):
+    vectors, known = model.encoder.vectors, study.labels_of("train")
+    guesses = cached(steering.guess_styles, model.clicks.matrix, vectors, known)
+    steered = cached(steering.Steered(model, guesses).fit)
+    return {
+        "one-hot-dial": one_hot(model),
+        "rerank-text": rerank(model.encoder.predict(vectors)),
+        "rerank": rerank(guesses),
+        "steered": lambda histories, plain, request: steered.inject(histories, request),
+    }
 
+
+# %% [markdown]
+# Now we turn each dial on the *validation* users, counting with no test item's label, and see what
+# each gain in presence costs.
+
+# %%
+STRENGTHS = (0, 0.4, 0.7, 0.9, 1.1, 1.4, 1.9, 2.6)
+
+
+def sweep(study, model):
+    users, labels, curves = study.users.validation, study.labels_for_choosing(), {}
+    for name, method in methods(study, model).items():
+        settings = injection.steer(model.score, method, users, len(study.styles), STRENGTHS)
+        curves[name] = [Outcome.of([lists], users, labels) for lists in settings]
+    return curves
+
+
+curves = sweep(study, model)
 
 # %% tags=["hide-input"]
-def evaluate(name, before, steered):
-    for method, found in steered.items():
-        lift = paired_lift(found.presence.mean(axis=1), before.presence.mean(axis=1))
-        change = paired_lift(found.ndcg.mean(axis=1), before.ndcg.mean(axis=1))
-        results.put(name, method, "presence-lift", lift)
-        results.put(name, method, "ndcg-kept", change._make(1 + np.array(change)))
-        results.add(name, method, "ndcg@20", found.ndcg.mean(axis=1))
-
-
-evaluate(shop.name, before, {"one-hot": after, "rerank": reranked})
-for other in other_shops:
-    more, fitted = trained(other)
-    on_test = partial(outcome, models=fitted, users=more.users.test, labels=more.labels)
-    rival = reranker(matching_weight(more, fitted))
-    evaluate(other.name, on_test(plain), {"one-hot": on_test(one_hot), "rerank": on_test(rival)})
-
-# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.5), sharex=True)
+colours = [plots.ORANGE, plots.GREY, plots.GREEN, plots.BLUE]
+for (name, curve), colour, marker in zip(curves.items(), colours, "s^Do", strict=True):
+    lift = [o.presence.mean() / curve[0].presence.mean() - 1 for o in curve]
+    look = {"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1.2}
+    left.plot(lift, [o.ndcg.mean() / curve[0].ndcg.mean() for o in curve], label=name, **look)
+    right.plot(lift, [o.style_ndcg_by_user().mean() for o in curve], **look)
+for panel, measure in ((left, "ndcg-kept"), (right, "style-ndcg")):
+    panel.axvline(wanted_lift, color=plots.GREY, linestyle=":")
+    panel.set(xlabel="presence-lift", ylabel=measure, ylim=0)
+figure.legend(loc="outside lower center", ncols=4)
 page.figure(
-    plots.intervals(results.frame(shop.name, ""), ["presence-lift", "ndcg-kept"], ["one-hot"]),
-    f"Injection against re-ranking with weight {weight:.1f}, on the test users of {shop.name}. Lines "
-    f"are 95% bootstrap intervals over users, after averaging {page.count(n_seeds, 'seed')}.",
-    alt="A dot and an interval for injection and for re-ranking. The table gives the values.",
+    figure,
+    f"Presence against relevance, on validation. Each line is one dial, turned from 0 to "
+    f"{STRENGTHS[-1]}. Higher is better, and the dotted line marks the lift at which we test.",
+    alt="Two panels of four curves: the NDCG kept, and the style NDCG, against the lift in presence.",
 )
-page.results_table(results.frame(setting=""))
-gap = results.difference(shop.name, "one-hot", "rerank", "ndcg@20")
-page.say(page.compare("one-hot", "rerank", "ndcg@20", gap))
+
+# %% [markdown]
+# ## Results
+#
+# Methods must be compared at **equal presence**, or the one that steers least will look the most
+# relevant. We set each dial where its validation curve meets the dotted line, and then test once.
+# `one-hot` is the paper's method, with no dial.
+
+
+# %%
+def evaluate(name, study, models, curves):
+    users, found = study.users.test, {}
+    for model in models:
+        steer = partial(injection.steer, model.score, users=users, n_styles=len(study.styles))
+        lists = dict(
+            zip(["plain", "one-hot"], steer(one_hot(model), strengths=[0, 1]), strict=True)
+        )
+        for method, scores in methods(study, model).items():
+            presences = [outcome.presence.mean() for outcome in curves[method]]
+            strength = injection.strength_for(wanted_lift, STRENGTHS, presences)
+            (lists[method],) = steer(scores, strengths=[strength])
+        for method in lists:
+            found.setdefault(method, []).append(lists[method])
+    record(results, name, found, study, models[0].encoder.vectors)
+
+
+evaluate(shop.name, study, models, curves)
+
+# %% tags=["hide-input"]
+for other in other_shops:
+    page.introduce(other)
+    more, fitted = trained(other)
+    evaluate(other.name, more, fitted, sweep(more, fitted[0]))
+headline = ["presence-lift", "ndcg-kept", "style-ndcg"]
+page.figure(
+    plots.intervals(results.frame(shop.name, "").query("model != 'plain'"), headline, ["steered"]),
+    f"The test users of {shop.name}, judged by the true labels. Lines are 95% bootstrap intervals "
+    f"over users, after averaging {page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval for each method on three measures. The table gives the values.",
+)
+page.results_table(results.frame(setting="").query("metric in @headline"))
+for rival in ("one-hot-dial", "rerank-text", "rerank"):
+    gap = results.difference(shop.name, "steered", rival, "style-ndcg")
+    page.say(page.compare("steered", rival, "style-ndcg", gap))
+for measure in ("ndcg@20", "presence"):
+    gap = results.difference(shop.name, "steered", "rerank", measure)
+    page.say(page.compare("steered", "rerank", measure, gap))
+
+# %% [markdown]
+# Read the steps one at a time. From `rerank-text` to `rerank`, only the guesses improve. From
+# `rerank` to `steered`, only the training is added, and that includes a few more epochs on the
+# clicks. Credit each idea with its own step, and no more.
+#
+# The paper offers injection as a way to **diversify**. `diversity` is 1 minus the mean cosine
+# between the text vectors of two items in one list. `coverage` is the share of the catalogue that
+# is shown to anyone, when everyone asks for the same style. A list can be new to *her*, and still
+# be more uniform than the old one.
+
+# %% tags=["hide-input"]
+page.results_table(results.frame(shop.name, "").query("metric in ('diversity', 'coverage')"))
 
 # %% [markdown]
 # ## Where it fails
 #
-# The code $z$ was computed from the user's clicks, so it already carries her styles. Nothing in the
-# loss forces the decoder to take the style from the profile *instead*, and it may well prefer the
-# code. If so, injection will strengthen a taste that she has more easily than create one. We sort
-# the requests by how much of the style her plain list already held.
+# The paper says that injection does not take when the style is negatively correlated with the
+# user's own, and that her list then falls back, gracefully, to what it was. If so, more of her
+# plain list should survive a request for the style most *opposed* to her leading one than a request
+# for the style most *allied* to it. The correlations are those of chapter 3.
+
+# %%
+links = pd.DataFrame(model.encoder.profiles(study.users.train.matrix)).corr().fillna(0)
+links = links.mask(np.eye(len(styles), dtype=bool)).iloc[own_profiles.argmax(axis=1)]
+asks = {"most allied": links.idxmax(axis=1), "most opposed": links.idxmin(axis=1)}
+survives = np.mean(list(map(injection.overlap, plain, injected)), axis=0)
+everyone = np.arange(len(test))
 
 # %% tags=["hide-input"]
-cases = pd.DataFrame({"plain": before.presence.ravel(), "one-hot": after.presence.ravel()})
-cases["rerank"] = reranked.presence.ravel()
-bands = ["none", "up to 10%", "10 to 30%", "over 30%"]
-groups = cases.groupby(pd.cut(cases["plain"], [-1, 0, 0.1, 0.3, 1], labels=bands), observed=True)
-summary = groups.mean().map("{:.1%}".format).assign(requests=groups.size().map("{:,}".format))
-page.table(summary.rename_axis("style in her plain list").reset_index(), index=False)
-page.say("The middle columns give the style's mean share of the top 20 under each method.")
+columns = {
+    "plain list that survives": survives,
+    "style's share, plain": before.presence,
+    "style's share, injected": after.presence,
+}
+rows = {
+    ask: {k: v[everyone, style].mean() for k, v in columns.items()} for ask, style in asks.items()
+}
+page.table(pd.DataFrame(rows).T.map("{:.0%}".format))
+gap = intervals.paired_difference(*(survives[everyone, asks[ask]] for ask in reversed(asks)))
+results.put(shop.name, "one-hot", "list-kept", gap, "opposed minus allied")
+claim = "an opposed style leaves more of the user's own list in place"
+page.verdict(results, shop, claim, 0, gap, "+.1%")
 
 # %% [markdown]
-# Look at the first row: those are the customers who ask for something new. The paper saw lists
-# that stay unchanged, and calls that a graceful fallback. To the customer it is a quiz that did
-# nothing.
+# Whatever the verdict, look at the last column: a request for something far from her habits is the
+# one that is served worst. And no offline figure can judge that request. We score relevance by what
+# she *did* click, while steering exists for what she has not clicked yet. Only a live test can say
+# whether she likes it.
 #
 # ## Take-aways
 #
 # - A condition with a meaning is a dial that you can turn after training.
 # - Do not let a model judge its own output when true labels can be had.
 # - Steering trades relevance for presence. Compare methods at equal presence.
-# - Try the obvious rival first. A bonus on the scores is a few lines of code.
+# - Try the obvious rival first, and give it every advantage that your own method has.
 #
 # ## Exercises
 #
@@ -308,17 +439,15 @@ page.say("The middle columns give the style's mean share of the top 20 under eac
 
 
 # %% tags=["hide-cell"]
-def raise_one(model, histories, style):
-    wanted = model.encoder.profiles(histories)
-    wanted[:, style] = 1
-    return model.inject(histories, wanted)
+def raise_one(histories, plain, request):
+    return model.inject(histories, np.maximum(model.encoder.profiles(histories), request))
 
 
-for rule in (plain, raise_one, one_hot):
-    found = outcome(rule, [model], study.users.validation, study.labels)
-    page.say(
-        f"{rule.__name__}: presence {found.presence.mean():.1%}, NDCG@20 {found.ndcg.mean():.3f}."
-    )
+users = study.users.validation
+for name, rule in {"raise one": raise_one, "one-hot": one_hot(model)}.items():
+    lists = injection.steer(model.score, rule, users, len(styles), [1])
+    found = Outcome.of(lists, users, study.labels_for_choosing())
+    page.say(f"{name}: presence {found.presence.mean():.1%}, NDCG@20 {found.ndcg.mean():.3f}.")
 
 # %% [markdown]
 # **2.** A style's share goes from 2% to 6% of the list, and another's from 30% to 36%. What is the

@@ -200,7 +200,8 @@ axes.legend(loc="lower right")
 page.figure(
     axes,
     "The towers start from random weights, so they must first relearn what the encoder already "
-    "knew. Whatever lies above the dashed line is what the shop's own pairs add.",
+    "knew. Whatever lies above the dashed line is what the shop's own pairs add. "
+    f"Validation searches only {len(validation.items):,} items, so it is easier than the test.",
     alt="Validation MRR by epoch for each seed, and a dashed line for the untrained encoder.",
 )
 

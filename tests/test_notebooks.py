@@ -1,5 +1,6 @@
 """Every notebook through papermill on the boutique, as the demo runs it but smaller still."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,8 @@ MUST_WIN = {
     "02_personas": ("top1", "vgg11-kl", "prior"),
     "02_personas_further": ("top1", "pixels-kl-best", "prior"),
     "03_scr": ("ndcg@20", "scr", "popularity"),
-    "04_injection": None,
+    "03_scr_further": ("style-auc", "scr-gaussian", 0.6),
+    "04_injection": ("presence", "steered", "plain"),
     "05_whisper": ("recall@10", "whisper-lite", "zero-shot"),
     "06_dpp": ("mpr", "dpp-bayes", 55),
 }
@@ -68,8 +70,9 @@ def small(save_encoder, tmp_path_factory):
         "02_personas": pictures | {"backbone": str(dinov2)},
         "02_personas_further": pictures
         | {"backbones": str(dinov2), "other_picture_size": 28, "unfrozen_epochs": 1},
-        "03_scr": {"epochs": 8},
-        "04_injection": {"epochs": 8},
+        "03_scr": {"epochs": 4},
+        "03_scr_further": {"epochs": 1, "n_trees": 5},
+        "04_injection": {"epochs": 4},
         "05_whisper": {"encoder": str(save_encoder("bert"))},
         "06_dpp": {"steps": 150, "n_samples": 10},
     }
@@ -88,12 +91,9 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop):
     headline = metrics.query("dataset == 'boutique' and setting == ''").set_index(
         ["metric", "model"]
     )
-    if MUST_WIN[name]:
-        metric, winner, loser = MUST_WIN[name]
-        floor = headline.loc[(metric, loser), "value"] if isinstance(loser, str) else loser
-        assert headline.loc[(metric, winner), "low"] > floor
-    else:
-        assert (headline.loc["presence-lift", "low"] > 0).all()
+    metric, winner, loser = MUST_WIN[name]
+    floor = headline.loc[(metric, loser), "value"] if isinstance(loser, str) else loser
+    assert headline.loc[(metric, winner), "low"] > floor
 
 
 @pytest.mark.parametrize("name", ["01_baselines", "02_personas", "02_personas_further"])
@@ -103,6 +103,19 @@ def test_the_branches_for_a_users_folder(name, tmp_path, small, own_shop):
     assert (
         ("no timestamps" in said) if name == "01_baselines" else ("panel" in set(metrics["model"]))
     )
+
+
+@pytest.mark.parametrize(
+    ("columns", "vaes"),
+    [(["item_id", "title"], {"vae-cf", "scr-no-lp"}), (["item_id"], {"vae-cf"})],
+)
+def test_a_folder_without_styles_gets_the_models_that_need_none(tmp_path, own_shop, columns, vaes):
+    (folder := tmp_path / "bare").mkdir()
+    pd.read_csv(own_shop / "items.csv")[columns].to_csv(folder / "items.csv", index=False)
+    shutil.copy(own_shop / "interactions.csv", folder)
+    metrics, said = execute("03_scr", tmp_path, epochs=1, data=str(folder))
+    assert set(metrics["model"]) == {"popularity", "ials", "ease", *vaes}
+    assert "compares the models that need none" in said
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ all:
   n_seeds: 1
 03_scr: &scr
   min_users: 10
+03_scr_further: *scr
 04_injection: *scr
 06_dpp:
   rank: 10

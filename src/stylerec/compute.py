@@ -27,11 +27,11 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def fast_products(device: str) -> torch.autocast:
+def fast_products(device: str, wanted: bool = True) -> torch.autocast:
     """Multiply matrices in bfloat16 inside the block, if the processor has instructions for it."""
     abilities = torch.cpu.get_capabilities()
     native = device == "cpu" and any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
-    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+    return torch.autocast("cpu", torch.bfloat16, enabled=native and wanted)
 
 
 def progress(count: int, what: str) -> Iterable[int]:

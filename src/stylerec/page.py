@@ -22,12 +22,6 @@ from stylerec.evaluation.results import Results, judge
 from stylerec.quotes import quoted_output
 
 NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or MathJax would read "$5 and $6" as a formula
-MEANINGS = {
-    "reproduced": "The gain is there, and the data allow it to be as large as claimed.",
-    "not reproduced": "The claim did not carry over to this data, which does not refute it.",
-    "inconclusive": "The interval allows both the claimed gain and no gain at all.",
-    "not testable here": "Simulated data is no evidence for or against it.",
-}
 
 
 def say(*sentences: str) -> None:
@@ -78,24 +72,38 @@ def source(definition: Callable[..., Any]) -> None:
     display(output["data"], metadata=output["metadata"], raw=True)
 
 
-def compare(model: str, rival: str, metric: str, gap: Estimate, lower_wins: bool = False) -> str:
+def compare(
+    model: str, rival: str, metric: str, gap: Estimate, lower_wins: bool = False, spec: str = "+.3f"
+) -> str:
     """A sentence about `model` minus `rival` that claims no more than the interval allows."""
     if gap.low <= 0 <= gap.high:
         outcome = "cannot be told apart from"
     else:
         outcome = "beats" if (gap.low > 0) != lower_wins else "loses to"
-    return f"On {metric}, {model} {outcome} {rival}: the paired difference is {gap:+.3f}."
+    return f"On {metric}, {model} {outcome} {rival}: the paired difference is {gap:{spec}}."
 
 
 def verdict(
-    results: Results, shop: Shop, claim: str, claimed: float, found: Estimate, spec: str = "+.3f"
+    results: Results,
+    shop: Shop,
+    claim: str,
+    claimed: float,
+    found: Estimate,
+    spec: str = "+.3f",
+    tolerance: float = 0,
 ) -> None:
-    """Judge a source's claimed gain by our interval, show the verdict, and record it."""
-    word = "not testable here" if shop.simulated else judge(found, claimed)
+    """Judge a source's claim by our interval, show the verdict, and record it."""
+    word = "not testable here" if shop.simulated else judge(found, claimed, tolerance)
     results.verdicts[shop.name, claim] = (claimed, *found, word)
-    smaller = "There is a gain, but a smaller one. " * (word == "not reproduced" and found.low > 0)
-    text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. "
-    text += smaller + MEANINGS[word]
+    smaller = "There is a gain, but a smaller one. " if found.low > 0 else ""
+    meaning = {
+        "reproduced": "The data bear the claim out.",
+        "not reproduced": f"{smaller}The claim did not carry over to this data, which does not "
+        "refute it.",
+        "inconclusive": "The interval is too wide to tell.",
+        "not testable here": "Simulated data is no evidence for or against it.",
+    }
+    text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. {meaning[word]}"
     body = f"<p><strong>Verdict: {word}.</strong> {html.escape(text)}</p>"
     _show(f'<div class="verdict {NO_MATHS}">{body}</div>', f"Verdict: {word}. {text}")
 

@@ -1,6 +1,6 @@
 """The book's one look, and the plots that more than one chapter draws."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -58,13 +58,48 @@ def intervals(
     return figure
 
 
+def dots(table: pd.DataFrame, label: str) -> Axes:
+    """A line per row, and on it a marker per column. The last column is in blue."""
+    _, axes = plt.subplots(figsize=(WIDTH, 1 + 0.3 * len(table)))
+    colours = [GREY, *PALETTE[1 : table.shape[1] - 1], BLUE]
+    markers = "s^Dv<>"[: table.shape[1] - 1] + "o"
+    for (name, values), colour, marker in zip(table.items(), colours, markers, strict=True):
+        axes.plot(values, table.index, marker, color=colour, label=name)
+    axes.set(xlabel=label)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return axes
+
+
 def heat_map(table: pd.DataFrame, label: str) -> Axes:
     """Signed values, with white at zero and each cell's number written in it."""
     _, axes = plt.subplots(figsize=(WIDTH, 1.8 + 0.36 * len(table)))
     reach = table.abs().max().max()
     colours = {"cmap": "vlag", "vmin": -reach, "vmax": reach, "cbar_kws": {"label": label}}
     sns.heatmap(table, annot=True, fmt="z.2f", annot_kws={"size": 8}, ax=axes, **colours)
+    axes.grid(False)
     plt.setp(axes.get_xticklabels(), rotation=35, ha="right")
+    return axes
+
+
+def diagram(
+    boxes: Mapping[str, tuple[float, float]],
+    arrows: Sequence[tuple[int, int]],
+    learnt: Sequence[int],
+) -> Axes:
+    """Named boxes at (x, y), with arrows between them by number. The `learnt` ones are blue."""
+    xs, ys = zip(*boxes.values(), strict=True)
+    _, axes = plt.subplots(figsize=(WIDTH, 0.9 + max(ys) - min(ys)))
+    labels = []
+    for number, (name, place) in enumerate(boxes.items()):
+        fill, ink = (BLUE, "white") if number in learnt else ("#eeeeee", "black")
+        box = {"boxstyle": "round,pad=0.5", "facecolor": fill, "linewidth": 0}
+        labels.append(axes.text(*place, name, ha="center", va="center", color=ink, bbox=box))
+    for start, end in arrows:
+        ends = {"patchA": labels[start].get_bbox_patch(), "patchB": labels[end].get_bbox_patch()}
+        look = {"arrowstyle": "-|>", "color": GREY, "linewidth": 1.3, **ends}
+        axes.annotate("", (xs[end], ys[end]), (xs[start], ys[start]), arrowprops=look)
+    axes.set(xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(min(ys) - 0.4, max(ys) + 0.4))
+    axes.axis("off")
     return axes
 
 

@@ -63,6 +63,14 @@ def test_verdicts(low, high, verdict):
     assert judge(Estimate((low + high) / 2, low, high), claimed=0.12) == verdict
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(-0.01, 0, "reproduced"), (-0.03, 0.01, "inconclusive"), (-0.05, -0.03, "not reproduced")],
+)
+def test_verdicts_on_no_worse(low, high, verdict):
+    assert judge(Estimate(low, low, high), claimed=0, tolerance=0.02) == verdict
+
+
 def test_results_average_seeds_and_save_differences(tmp_path):
     results = Results()
     results.add("shop", "ours", "hit", [[1, 1, 0, 0], [1, 0, 1, 1]])

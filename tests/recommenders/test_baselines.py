@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
-from sklearn.linear_model import Ridge
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import ElasticNet, Ridge
 from sklearn.metrics.pairwise import cosine_similarity
 
 from stylerec.data import Clicks, Shop
@@ -11,6 +12,7 @@ from stylerec.evaluation import lists
 from stylerec.recommenders.baselines import EASE, CoOccurrence, ItemCosine
 from stylerec.recommenders.carousels import Carousels, attribute_carousels, without_overlap
 from stylerec.recommenders.factors import IALS
+from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
 
 
@@ -22,6 +24,26 @@ def as_clicks(dense):
 def test_co_occurrence_by_hand():
     model = CoOccurrence().fit(as_clicks([[1, 1, 0], [1, 0, 1], [1, 0, 1], [0, 1, 1]]))
     assert model.score(csr_array([[1, 1, 0]]))[0, 2] == pytest.approx(2 / 3 + 1 / 2, abs=1e-5)
+
+
+def test_cslim_is_an_elastic_net_on_clicks_stacked_with_words():
+    rng = np.random.default_rng(0)
+    dense = rng.random((50, 6)) < 0.4
+    texts = [" ".join(rng.choice(["red", "hat", "wool", "silk"], 3)) for _ in range(6)]
+    stacked = np.vstack([dense, 9**0.5 * TfidfVectorizer().fit_transform(texts).toarray().T])
+    peer = ElasticNet(
+        6 / len(stacked), l1_ratio=4 / 6, positive=True, fit_intercept=False, tol=1e-9
+    )
+    expected = peer.fit(np.delete(stacked, 2, axis=1), stacked[:, 2]).coef_
+    model = CollectiveSLIM(texts, text_weight=9, ridge=2, lasso=4).fit(as_clicks(dense))
+    assert model.weights.toarray()[:, 2] == pytest.approx(np.insert(expected, 2, 0), abs=1e-4)
+    assert 0 < np.count_nonzero(expected) < 5
+
+
+def test_diversity_by_hand():
+    vectors = np.array([[1.0, 0], [2, 0], [0, 3]])  # the three cosines are 1, 0 and 0
+    found = lists.diversity(csr_array(np.array([[1, 1, 1], [1, 1, 0]])), vectors)
+    assert found == pytest.approx([2 / 3, 0])
 
 
 def test_ease_is_a_ridge_regression_on_the_other_items():

@@ -18,6 +18,7 @@ from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.baselines import EASE, CoOccurrence, ItemCosine, Popularity
 from stylerec.recommenders.carousels import Carousels
 from stylerec.recommenders.factors import IALS
+from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
@@ -42,6 +43,7 @@ MODELS = {
     "popularity": lambda seed: Popularity(),
     "co-occurrence": lambda seed: CoOccurrence(),
     "ease": lambda seed: EASE(),
+    "cslim": lambda seed: CollectiveSLIM(["red hat", "red sock", ""] * 4, neighbours=6),
     "item-cosine": lambda seed: ItemCosine(neighbours=4),
     "ials": lambda seed: IALS(factors=4, penalty=1, seed=seed),
     "carousels": lambda seed: Carousels(LABELS),
@@ -50,6 +52,9 @@ MODELS = {
     "vae-cf": lambda seed: SCR(seed=seed, **SMALL_VAE),
     "scr": lambda seed: SCR(
         TextEncoder(steps=10, seed=seed).fit(CLICKS.matrix, VECTORS, LABELS), seed=seed, **SMALL_VAE
+    ),
+    "scr-no-lp": lambda seed: SCR(
+        TextEncoder(seed=seed).untrained(VECTORS, 2), seed=seed, **SMALL_VAE
     ),
     "dpp": lambda seed: LowRankDPP(rank=5, steps=30, seed=seed),
     "dpp-bayes": lambda seed: BayesianDPP(rank=5, steps=30, burn_in=5, n_samples=3, seed=seed),

@@ -50,4 +50,6 @@ def test_one_item_in_five_is_enough_for_a_style_and_unlabelled_items_are_skipped
     inputs, targets = content.labelled_samples(
         histories, np.float32([[1], [2], [3], [4], [5], [99]]), labels, 0
     )
-    assert inputs.tolist() == [[3]] and targets.tolist() == [[1, 1, 0]]
+    assert inputs.tolist() == [[3]] and targets == pytest.approx(np.array([[0.8, 0.2, 0]]))
+    _, has_style = content.training_samples(histories, np.zeros((6, 1)), labels, 0)
+    assert has_style.tolist() == [[1, 1, 0]] * 10

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -9,109 +8,128 @@ from torch.distributions import Multinomial, Normal, kl_divergence
 
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import ndcg, rank_hidden
+from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.baselines import Popularity
-from stylerec.scr import auc
-from stylerec.scr.data import prepare_styles
-from stylerec.scr.injection import measure, rerank
+from stylerec.scr import priors
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
-from stylerec.scr.vae import ClickBatch, ClickVAE, gaussian_kl
+from stylerec.scr.vae import ClickBatch, ClickVAE
+
+SMALL = {"hidden": 64, "latent": 16, "epochs": 10}
 
 
-@pytest.fixture(scope="module")
-def study(boutique):
-    return prepare_styles(boutique.shop, 10, 5, 0.3, seed=0)
+def quality(model, users):
+    return ndcg(rank_hidden(model.score, users), 20).mean()
 
 
-@pytest.fixture(scope="module")
-def model(study):
-    inputs = (study.users.train.matrix, study.item_vectors("", 0), study.labels_of("train"))
-    vae = SCR(TextEncoder(steps=400).fit(*inputs), hidden=64, latent=16, epochs=10)
-    return vae.fit(study.users.train, study.users.validation)
-
-
-def test_the_kl_term_matches_torch():
+@pytest.mark.parametrize(
+    ("ours", "variance"),
+    # Srivastava and Sutton's equation 6, for three parameters of 1.
+    [(priors.gaussian_kl, 1), (priors.dirichlet_kl, (1 - 2 / 3) + 3 / 3**2)],
+)
+def test_the_kl_terms_match_torch(ours, variance):
     mean, log_variance = torch.randn(2, 4, 3)
-    expected = kl_divergence(Normal(mean, (log_variance / 2).exp()), Normal(0, 1)).sum(dim=1)
-    assert torch.allclose(gaussian_kl(mean, log_variance), expected, atol=1e-5)
+    expected = kl_divergence(Normal(mean, (log_variance / 2).exp()), Normal(0, variance**0.5))
+    assert torch.allclose(ours(mean, log_variance), expected.sum(dim=1), atol=1e-5)
+
+
+def test_the_adversary_pulls_codes_to_the_prior():
+    torch.manual_seed(0)
+    adversary, shift = priors.Adversary(2), torch.tensor([3.0, -3.0], requires_grad=True)
+    optimiser = torch.optim.Adam([shift, *adversary.parameters()], 0.02, betas=(0.5, 0.9))
+    for _ in range(500):
+        optimiser.zero_grad()
+        adversary(shift + torch.randn(256, 2)).mean().backward()
+        optimiser.step()
+    assert shift.abs().max() < 0.5
 
 
 def test_the_sparse_network_is_the_papers_dense_one():
     torch.manual_seed(0)
-    vae, style = ClickVAE(4, 2, 5, 3, 0, 0), torch.rand(1, 2)
-    torch.nn.init.normal_(vae.from_style)
+    vae, style = ClickVAE(4, 2, 5, 3, 0, 0).eval(), torch.rand(1, 2)
+    torch.nn.init.normal_(vae.encoder_style), torch.nn.init.normal_(vae.decoder_style)
     clicks = torch.tensor([[1.0, 0, 1, 0]])
-    batch = ClickBatch(csr_array(clicks.numpy()), "cpu")
-    joined = torch.cat([clicks / clicks.norm(), style], 1) @ torch.cat(
-        [vae.from_clicks.weight, vae.from_style]
-    )
-    mean, log_variance = vae.to_latent(joined.tanh()).chunk(2, dim=1)
+    first = torch.cat([vae.from_clicks.weight, vae.encoder_style])
+    hidden = (torch.cat([clicks / clicks.norm(), style], 1) @ first).tanh()
+    mean, log_variance = vae.to_latent(hidden).chunk(2, dim=1)
     torch.manual_seed(1)
-    logits = vae.decode(Normal(mean, (log_variance / 2).exp()).rsample(), style)
+    joined = torch.cat([Normal(mean, (log_variance / 2).exp()).rsample(), style], 1)
+    hidden = joined @ torch.cat([vae.from_latent.weight.T, vae.decoder_style])
+    logits = vae.to_items((hidden + vae.from_latent.bias).tanh())
     likelihood = Multinomial(2, logits=logits).log_prob(clicks) - np.log(2)  # less the two orders
-    expected = 0.17 * gaussian_kl(mean, log_variance) - likelihood
+    expected = 0.17 * priors.gaussian_kl(mean, log_variance) - likelihood
     torch.manual_seed(1)
-    assert vae.loss(batch, style, 0.17).item() == pytest.approx(expected.item(), abs=1e-5)
-
-
-def test_held_out_labels_never_reach_the_model(boutique, study):
-    items = boutique.shop["items"].copy()
-    held_out = items["item_id"].isin(study.labels.index[study.item_parts != "train"])
-    items.loc[held_out, "styles"] = "boho"
-    relabelled = replace(boutique.shop, tables=boutique.shop.tables | {"items": items})
-    changed = prepare_styles(relabelled, 10, 5, 0.3, seed=0)
-    assert np.array_equal(changed.labels_of("train"), study.labels_of("train"))
-    assert not np.array_equal(changed.labels_of("test"), study.labels_of("test"))
-
-
-def test_profiles_recover_the_planted_tastes(boutique, study, model):
-    users = study.users.test.shown
-    taste = boutique.user_taste.loc[users.users, study.styles].to_numpy()
-    agreement = model.encoder.profiles(users.matrix).argmax(axis=1) == taste.argmax(axis=1)
-    assert agreement.mean() > 0.4  # chance is 1 in 8
-
-
-def test_auc_is_high_for_true_labels_and_a_half_for_shuffled_ones(study, model):
-    judged = ([model.encoder.predict], study.users.train.matrix, model.encoder.vectors)
-    labels = study.labels_of("test")
-    shuffled = np.random.default_rng(0).permutation(labels)
-    assert auc.auc_by_style(*judged, labels).mean() > 0.8
-    assert auc.auc_by_style(*judged, shuffled).mean() == pytest.approx(0.5, abs=0.07)
+    found = vae.loss(ClickBatch(csr_array(clicks.numpy()), "cpu"), style, 0.17)
+    assert found.item() == pytest.approx(expected.item(), abs=1e-5)
 
 
 def test_it_beats_popularity_and_keeps_its_best_epoch(study, model):
-    def quality(model, users):
-        return ndcg(rank_hidden(model.score, users), 20).mean()
-
-    assert quality(model, study.users.test) > 1.2 * quality(
-        Popularity().fit(study.users.train), study.users.test
-    )
+    popularity = Popularity().fit(study.users.train)
+    assert quality(model, study.users.test) > 1.2 * quality(popularity, study.users.test)
     assert quality(model, study.users.validation) == max(model.validation_ndcg)
+
+
+@pytest.mark.parametrize("prior", ["dirichlet", "adversarial"])
+def test_the_other_priors_learn_too(study, prior):
+    fitted = SCR(prior=prior, **SMALL).fit(study.users.train, study.users.validation)
+    popularity = Popularity().fit(study.users.train)
+    assert quality(fitted, study.users.test) > quality(popularity, study.users.test)
+
+
+def test_only_an_untrained_encoder_learns_from_the_clicks(study, inputs, model):
+    clicks, vectors, _ = inputs
+    for encoder, learns in [(model.encoder, False), (TextEncoder().untrained(vectors, 8), True)]:
+        before = encoder.profiles(clicks)
+        fitted = SCR(encoder, **SMALL | {"epochs": 1}).fit(study.users.train)
+        assert np.array_equal(encoder.profiles(clicks), before)  # the caller's copy never moves
+        assert np.array_equal(fitted.encoder.profiles(clicks), before) != learns
+
+
+def test_no_masked_click_reaches_an_input(study, model, monkeypatch):
+    users, given = study.users.validation, []
+    read, encode = TextEncoder.content, ClickBatch.__init__
+    monkeypatch.setattr(TextEncoder, "content", lambda s, h, *a: given.append(h) or read(s, h, *a))
+    monkeypatch.setattr(ClickBatch, "__init__", lambda s, h, d: given.append(h) or encode(s, h, d))
+    SCR(model.encoder, **SMALL | {"epochs": 1}).fit(study.users.train, users)
+    rows = {row.tobytes() for batch in given for row in batch.toarray()}
+    allowed = (study.users.train.matrix, users.shown.matrix)
+    assert rows == {row.tobytes() for matrix in allowed for row in matrix.toarray()}
+
+
+def test_only_a_batch_is_ever_dense(study, model, monkeypatch):
+    heights, decode = [], ClickVAE.decode
+    monkeypatch.setattr("stylerec.evaluation.ranking.SCORES_AT_ONCE", 30 * len(study.texts))
+    monkeypatch.setattr(csr_array, "toarray", None)
+    monkeypatch.setattr(
+        ClickVAE, "decode", lambda s, z, style: heights.append(len(z)) or decode(s, z, style)
+    )
+    fitted = SCR(model.encoder, **SMALL | {"epochs": 1})
+    fitted.fit(study.users.train, study.users.validation).recommend(study.users.train.users)
+    assert max(heights) == 30
+
+
+def test_awkward_users_and_items_give_no_nan(study, inputs):
+    clicks, vectors, labels = inputs
+    wordless = vectors * (np.arange(len(vectors)) % 2)[:, None].astype("float32")
+    fitted = SCR(TextEncoder(steps=20).fit(clicks, wordless, labels), **SMALL | {"epochs": 1})
+    users = study.users.validation
+    emptied = csr_array(users.shown.matrix * (np.arange(len(users)) != 0)[:, None])
+    nothing_hidden = csr_array(users.hidden * (np.arange(len(users)) != 1)[:, None])
+    emptied.eliminate_zeros(), nothing_hidden.eliminate_zeros()
+    fitted.fit(study.users.train, HeldOut(replace(users.shown, matrix=emptied), nothing_hidden))
+    assert np.isfinite(fitted.validation_ndcg).all()
+    assert np.isfinite(fitted.inject(emptied, np.eye(8)[0])).all()
 
 
 def test_injection_changes_only_the_decoders_condition(study, model, monkeypatch):
     histories = study.users.test.shown.matrix
-    assert np.array_equal(
-        model.inject(histories, model.encoder.profiles(histories)), model.score(histories)
-    )
+    own = model.encoder.profiles(histories)
+    assert np.array_equal(model.inject(histories, own), model.score(histories))
     decoded, decode = [], model.vae.decode
-    monkeypatch.setattr(
-        model.vae, "decode", lambda *inputs: decoded.append(inputs) or decode(*inputs)
-    )
+    monkeypatch.setattr(model.vae, "decode", lambda *given: decoded.append(given) or decode(*given))
     model.score(histories)
     model.inject(histories, np.eye(8)[2])
     (plain_code, _), (injected_code, told) = decoded
     assert torch.equal(plain_code, injected_code) and (told == torch.eye(8)[2]).all()
     with pytest.raises(StyleRecError, match="needs 8 numbers"):
         model.inject(histories, np.ones(3))
-
-
-def test_steering_raises_true_presence(study, model):
-    def presence(steer):
-        return measure(
-            steer, study.users.test, study.labels.to_numpy(), model.encoder
-        ).presence.mean()
-
-    plain = presence(partial(rerank, model, 0))
-    assert presence(lambda histories, style: model.inject(histories, np.eye(8)[style])) > plain
-    assert presence(partial(rerank, model, 5)) > 2 * plain

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from stylerec.evaluation.intervals import Estimate, bootstrap
 
@@ -17,6 +18,14 @@ def coverage(runs: list[sparse.csr_array]) -> Estimate:
         return float(np.mean([(shown @ lists > 0).mean() for lists in runs]))
 
     return bootstrap(statistic, np.arange(runs[0].shape[0]), centre=True)
+
+
+def diversity(lists: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
+    """Per user, 1 minus the mean cosine between the vectors of two different items in the list."""
+    directions, sizes = normalize(vectors), np.diff(lists.indptr)
+    all_pairs = ((lists @ directions) ** 2).sum(axis=1)
+    with_itself = lists @ (directions**2).sum(axis=1)
+    return 1 - (all_pairs - with_itself) / np.maximum(sizes * (sizes - 1), 1)
 
 
 def popularity_bias(lists: sparse.csr_array, counts: np.ndarray) -> np.ndarray:

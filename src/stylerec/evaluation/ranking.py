@@ -69,6 +69,14 @@ def rank_hidden(score: Callable[[sparse.csr_array], np.ndarray], users: HeldOut)
     return rank(lambda batch: score(shown[batch]), users.hidden, seen=shown)
 
 
+def listed(places: sparse.csr_array, right: sparse.csr_array) -> Ranks:
+    """The ranks in finished lists, which hold each item's place. An unlisted item comes last."""
+    rows, items = right.nonzero()
+    found = places[rows, items] if len(rows) else np.zeros(0)
+    judged, cases = np.unique(rows, return_inverse=True)
+    return Ranks(cases, np.where(found > 0, found, np.inf), np.full(len(judged), right.shape[1]))
+
+
 def recall(ranks: Ranks, k: int) -> np.ndarray:
     """The share of the right answers in the top k. With one right answer, it is a hit rate."""
     return ranks.per_case(ranks.rank <= k) / ranks.n_right

@@ -6,16 +6,20 @@ import numpy as np
 import pandas as pd
 
 from stylerec.evaluation.intervals import Estimate, mean, paired_difference, paired_lift
+from stylerec.evaluation.ranking import Ranks, ndcg, recall
 from stylerec.files import replacing
 
 KEY = ["dataset", "model", "setting", "metric"]
 
 
-def judge(found: Estimate, claimed: float) -> str:
-    """The verdict on a claimed gain. A claim with no size, "it is better", has `claimed` 0."""
-    if found.high < claimed or found.high <= 0:
+def judge(found: Estimate, claimed: float, tolerance: float = 0) -> str:
+    """The verdict on a claimed gain. A claim with no size, "it is better", has `claimed` 0.
+
+    "It is no worse" also has a `tolerance`: the largest loss that counts as none.
+    """
+    if found.high < claimed - tolerance or found.high <= -tolerance:
         return "not reproduced"
-    return "reproduced" if found.low > 0 else "inconclusive"
+    return "reproduced" if found.low > -tolerance else "inconclusive"
 
 
 class Results:
@@ -34,6 +38,13 @@ class Results:
         key = (dataset, model, setting, metric)
         self.runs[key] = np.atleast_2d(np.asarray(runs, dtype=float))
         self.estimates[key] = mean(self.runs[key].mean(axis=0))
+
+    def add_rankings(self, dataset: str, model: str, runs: list[Ranks], setting: str = "") -> None:
+        """Record NDCG and recall at 20 and at 50, from each seed's ranks."""
+        for metric in (ndcg, recall):
+            for k in (20, 50):
+                found = [metric(ranks, k) for ranks in runs]
+                self.add(dataset, model, f"{metric.__name__}@{k}", found, setting)
 
     def put(
         self, dataset: str, model: str, metric: str, found: Estimate, setting: str = ""

@@ -57,9 +57,12 @@ def neighbours(rows: Sequence[Sequence[Image.Image]]) -> Figure:
 def calibration_plot(targets: np.ndarray, predictions: Mapping[str, np.ndarray]) -> Axes:
     _, axes = plt.subplots(figsize=(plots.WIDTH, 3.4))
     axes.plot([0, 1], [0, 1], color=plots.GREY, linestyle=":", label="perfect")
-    for (name, predicted), marker in zip(predictions.items(), "os^Dv", strict=False):
+    colours = plots.PALETTE[: len(predictions)][::-1]  # the last is ours, and so blue
+    for (name, predicted), marker, colour in zip(
+        predictions.items(), "s^oD", colours, strict=False
+    ):
         points = calibration(targets, predicted)
-        axes.plot(points["predicted"], points["people"], marker=marker, markersize=4, label=name)
+        axes.plot(*points.to_numpy().T, marker=marker, markersize=4, color=colour, label=name)
     axes.set(
         xlabel="share that the model predicts", ylabel="share that people gave", aspect="equal"
     )

@@ -89,6 +89,17 @@ def top_items(scores: np.ndarray, k: int) -> np.ndarray:
     return top
 
 
+def top_places(scores: np.ndarray, seen: sparse.csr_array, k: int) -> sparse.csr_array:
+    """Each row's best k items that are not `seen`, as a matrix that holds their places, from 1.
+
+    The scores of the seen items are overwritten with minus infinity, which is never listed.
+    """
+    scores[seen.nonzero()] = -np.inf
+    top = top_items(scores, k)
+    rows, places = np.nonzero(np.isfinite(np.take_along_axis(scores, top, axis=1)))
+    return sparse.csr_array((np.float32(places + 1), (rows, top[rows, places])), shape=scores.shape)
+
+
 def top_lists(
     score: Scorer, histories: Clicks, k: int, among: Iterable[str] | None = None
 ) -> pd.DataFrame:
@@ -96,21 +107,20 @@ def top_lists(
     if k < 1:
         raise StyleRecError(f"A list needs at least one place, but k is {k}.")
     barred = [] if among is None else ~histories.items.isin(_ids(among))
-    k = min(k, len(histories.items))
-    top, values = np.empty((len(histories), k), dtype=int), np.empty((len(histories), k))
+    found = [np.empty((4, 0))]
     for batch in batches(*histories.matrix.shape):
-        seen = histories.matrix[batch]
-        scores = score(seen)
-        scores[seen.nonzero()] = scores[:, barred] = -np.inf
-        top[batch] = top_items(scores, k)
-        values[batch] = np.take_along_axis(scores, top[batch], axis=1)
-    rows, places = np.nonzero(np.isfinite(values))
+        scores = score(seen := histories.matrix[batch])
+        scores[:, barred] = -np.inf
+        rows, items, places = sparse.find(top_places(scores, seen, k))
+        found.append(np.array([batch.start + rows, places, items, scores[rows, items]]))
+    entries = np.hstack(found)
+    rows, places, items, values = entries[:, np.lexsort(entries[1::-1])]
     return pd.DataFrame(
         {
-            "user_id": histories.users[rows],
-            "rank": places + 1,
-            "item_id": histories.items[top[rows, places]],
-            "score": values[rows, places],
+            "user_id": histories.users[rows.astype(int)],
+            "rank": places.astype(int),
+            "item_id": histories.items[items.astype(int)],
+            "score": values,
         }
     )
 

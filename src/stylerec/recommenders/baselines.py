@@ -11,7 +11,7 @@ from stylerec.evaluation.ranking import batches
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender, top_items
 
-EASE_MAX_ITEMS = 20_000
+GRAM_MAX_ITEMS = 20_000
 
 
 @dataclass
@@ -67,19 +67,24 @@ class EASE(Recommender):
     penalty: float = 100.0
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
-        if len(clicks.items) > EASE_MAX_ITEMS:
-            raise StyleRecError(
-                f"EASE holds an items × items matrix, so it takes at most {EASE_MAX_ITEMS:,} "
-                f"items, not {len(clicks.items):,}. Filter out the rare ones."
-            )
         self.weights = ease_weights(clicks.matrix, self.penalty)
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
         return histories @ self.weights
 
 
+def gram_matrix(columns: sparse.csr_array) -> np.ndarray:
+    """The dot product of every pair of items' columns."""
+    if columns.shape[1] > GRAM_MAX_ITEMS:
+        raise StyleRecError(
+            f"EASE and SLIM hold an items × items matrix, so they take at most {GRAM_MAX_ITEMS:,} "
+            f"items, not {columns.shape[1]:,}. Filter out the rare ones."
+        )
+    return (columns.T @ columns).toarray()
+
+
 def ease_weights(clicks: sparse.csr_array, penalty: float) -> np.ndarray:
-    gram = (clicks.T @ clicks).toarray()
+    gram = gram_matrix(clicks)
     gram[np.diag_indices_from(gram)] += penalty
     weights = np.ascontiguousarray(linalg.inv(gram, overwrite_a=True))
     weights /= -np.diag(weights)

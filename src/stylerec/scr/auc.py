@@ -1,71 +1,58 @@
 """Judges a style predictor on made-up users whose items' labels it never saw."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from scipy.stats import rankdata
 
 from stylerec.evaluation.intervals import Estimate, bootstrap
-from stylerec.scr.content import labelled_samples, training_samples
-from stylerec.scr.data import StyleData
-
-Predictor = Callable[[np.ndarray], np.ndarray]  # averaged item vectors to a score per style
+from stylerec.scr.content import labelled_samples
 
 
-def logistic_regression(
-    histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray, strength: float, seed: int
-) -> Predictor:
-    """The paper's baseline: one linear model per style, on the text encoder's training data."""
-    inputs, targets = training_samples(histories, vectors, labels, seed)
-    weights = np.zeros((inputs.shape[1], targets.shape[1]))
-    for style, target in enumerate(targets.T):
-        if target.min() < target.max():
-            model = LogisticRegression(C=1 / (strength * len(inputs)), max_iter=500)
-            weights[:, style] = model.fit(inputs, target).coef_[0]
-    return lambda content: content @ weights  # AUC needs the order alone
+class Predictor(Protocol):
+    def predict(self, content: np.ndarray) -> np.ndarray:
+        """From averaged item vectors to a score per style."""
 
 
-def tuned_linear(study: StyleData, vectors: np.ndarray, seed: int) -> Predictor:
-    """Logistic regression with the penalty that does best on the validation users and items."""
-    known = (study.users.train.matrix, vectors, study.labels_of("train"))
-    unseen = (study.users.validation.whole().matrix, vectors, study.labels_of("validation"))
-    models = [logistic_regression(*known, strength, seed) for strength in (1e-4, 1e-3, 1e-2, 1e-1)]
-    return max(models, key=lambda model: np.nanmean(auc_by_style([model], *unseen)))
+def auc(has_style: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Per column, the chance that a yes outscores a no. NaN for a column that lacks either."""
+    yes = has_style.sum(axis=0)
+    wins = (rankdata(scores, axis=0).astype(float) * has_style).sum(axis=0) - yes * (yes + 1) / 2
+    duels = yes * (len(scores) - yes)
+    return wins / np.where(duels > 0, duels, np.nan)
 
 
-def auc_by_style(
-    predictors: list[Predictor],
-    histories: sparse.csr_array,
-    vectors: np.ndarray,
-    labels: np.ndarray,
-) -> np.ndarray:
-    """Each style's AUC, averaged over the predictors. NaN where every user has it, or none has."""
-    inputs, targets = labelled_samples(histories, vectors, labels, seed=0)
-    aucs, scores = np.full(targets.shape[1], np.nan), [predict(inputs) for predict in predictors]
-    for style, target in enumerate(targets.T):
-        if target.min() < target.max():
-            aucs[style] = np.mean([roc_auc_score(target, found[:, style]) for found in scores])
-    return aucs
+@dataclass(frozen=True)
+class Exam:
+    """Users to make the five-item profiles from, and the held-out labels to mark them by."""
 
+    histories: sparse.csr_array
+    labels: np.ndarray
 
-def mean_auc(
-    predictors: list[Predictor],
-    histories: sparse.csr_array,
-    vectors: np.ndarray,
-    labels: np.ndarray,
-    minus: list[Predictor] | None = None,
-) -> Estimate:
-    """The mean AUC over styles, or its paired difference from that of `minus`.
+    def by_style(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
+        """Each style's AUC, averaged over the runs."""
+        inputs, shares = labelled_samples(self.histories, vectors, self.labels, seed=0)
+        return np.mean([auc(shares > 0, run.predict(inputs)) for run in runs], axis=0)
 
-    Made-up users share items, so they are not independent cases. The bootstrap redraws the items
-    instead, and makes up the users afresh each time.
-    """
+    def mean(
+        self,
+        runs: Sequence[Predictor],
+        vectors: np.ndarray,
+        minus: tuple[Sequence[Predictor], np.ndarray] | None = None,
+    ) -> Estimate:
+        """The mean AUC over styles, or its paired difference from other runs and their vectors.
 
-    def statistic(items: np.ndarray) -> float:
-        drawn = (histories[:, items], vectors[items], labels[items])
-        rival = 0 if minus is None else auc_by_style(minus, *drawn)
-        return float(np.nanmean(auc_by_style(predictors, *drawn) - rival))
+        Made-up users share items, so they are not independent cases. The bootstrap redraws the
+        items instead, and makes up the users afresh each time.
+        """
 
-    return bootstrap(statistic, np.flatnonzero(labels.any(axis=1)), resamples=200, centre=True)
+        def statistic(items: np.ndarray) -> float:
+            drawn = Exam(self.histories[:, items], self.labels[items])
+            rival = 0 if minus is None else drawn.by_style(minus[0], minus[1][items])
+            return float(np.nanmean(drawn.by_style(runs, vectors[items]) - rival))
+
+        labelled = np.flatnonzero(self.labels.any(axis=1))
+        return bootstrap(statistic, labelled, resamples=200, centre=True)

@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
 from gensim.models import KeyedVectors, Word2Vec
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from stylerec.data.clicks import row_numbers, select_entries, shuffled_places
 from stylerec.errors import StyleRecError
@@ -26,14 +28,21 @@ def item_vectors(
     """
     banned = set(stems(" ".join(masked)))
     documents = [[word for word in stems(text) if word not in banned] for text in texts]
-    words = _train_words(documents, seed) if word2vec is None else _read_words(word2vec)
-    vectors = np.zeros((len(texts), words.vector_size), dtype=np.float32)
+    tables = _train_words(documents, seed) if word2vec is None else [_read_words(word2vec)]
+    return np.hstack([_mean_vectors(documents, words) for words in tables])
+
+
+def _mean_vectors(documents: list[list[str]], words: KeyedVectors) -> np.ndarray:
+    vectors = np.zeros((len(documents), words.vector_size), dtype=np.float32)
     for row, document in enumerate(documents):
         if found := [word for word in document if word in words]:
             vectors[row] = words[found].mean(axis=0)
     if not (known := vectors.any(axis=1)).any():
         raise StyleRecError("No item's title or text holds a word that the word vectors know.")
     vectors[known] -= vectors[known].mean(axis=0)
+    vectors = normalize(
+        vectors
+    )  # or a short text, being an average of less, would be a long vector
     return vectors / (vectors[known].std(axis=0) + 1e-8)
 
 
@@ -59,29 +68,43 @@ def labelled_samples(
     """A made-up user for each real one: the mean of a few labelled items, and their styles."""
     is_labelled = labels.sum(axis=1) > 0
     labelled = select_entries(histories, is_labelled[histories.indices])
-    chosen = sample_items(labelled[np.diff(labelled.indptr) > 0], seed)
-    has_style = (chosen @ labels) >= 1  # at least one of the items has the style
-    return average(chosen, vectors), has_style.astype(np.float32)
+    chosen = sample_items(labelled[np.diff(labelled.indptr) > 0], seed)  # five, if she has five
+    shares = average(chosen, labels)  # a style is hers if its share is above 0
+    return average(chosen, vectors), shares
 
 
 def training_samples(
-    histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray, seed: int
+    histories: sparse.csr_array,
+    vectors: np.ndarray,
+    labels: np.ndarray,
+    seed: int,
+    as_shares: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Algorithm 2: ten rounds of `labelled_samples`, stacked."""
+    """Algorithm 2: ten rounds of `labelled_samples`, with the shares turned into yes or no."""
     if not (histories @ labels).any():
         raise StyleRecError("No training user has an item with a known style to learn from.")
     rounds = [labelled_samples(histories, vectors, labels, seed + n) for n in range(10)]
-    return np.vstack([r[0] for r in rounds]), np.vstack([r[1] for r in rounds])
+    inputs, shares = map(np.vstack, zip(*rounds, strict=True))
+    return inputs, shares if as_shares else (shares > 0).astype(np.float32)
 
 
-def _train_words(documents: list[list[str]], seed: int) -> KeyedVectors:
-    if not any(documents):
-        return KeyedVectors(1)
-    # A second worker would make the vectors differ from run to run.
-    settings = {"sg": 1, "vector_size": 100, "window": 10, "min_count": 1, "workers": 1}
+def _train_words(documents: list[list[str]], seed: int) -> list[KeyedVectors]:
+    """Both kinds of word2vec, skip-gram and bag-of-words, which together give 300 numbers."""
+    if not (n_words := sum(map(len, documents))):
+        return [KeyedVectors(1)]
+    # A small catalogue can spare no word, and needs more passes over those that it has.
+    is_small, passes = n_words < 100_000, min(10, max(1, 100_000 // n_words))
+    skip_gram = {"sg": 1, "vector_size": 200, "window": 30, "negative": 3, "epochs": 6 * passes}
+    skip_gram_sample = {"sample": 1e-3 if is_small else 1e-4}
+    bag_of_words = {"sg": 0, "vector_size": 100, "window": 50, "epochs": 20 * passes}
+
+    def train(kind: dict[str, float]) -> KeyedVectors:
+        # A second worker would make the vectors differ from run to run.
+        return Word2Vec(documents, min_count=1 if is_small else 5, workers=1, seed=seed, **kind).wv
+
     # gensim 4.4 prints a false alarm whenever a dot product happens to be exactly -1.
-    with redirect_stderr(io.StringIO()):
-        return Word2Vec(documents, seed=seed, epochs=10, **settings).wv
+    with redirect_stderr(io.StringIO()), ThreadPoolExecutor() as pool:
+        return list(pool.map(train, [skip_gram | skip_gram_sample, bag_of_words]))
 
 
 def _read_words(path: Path) -> KeyedVectors:

@@ -1,44 +1,81 @@
-"""Measures what steering a list towards a style does to it."""
+"""Turns a steering method's dial, and measures what that does to the lists."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from stylerec.evaluation.ranking import ndcg, rank_hidden
+from stylerec.evaluation import ranking
 from stylerec.evaluation.splits import HeldOut
-from stylerec.recommenders.base import top_matrix
+from stylerec.recommenders.base import Scorer, top_places
 from stylerec.scr.content import average
-from stylerec.scr.model import SCR
-from stylerec.scr.profiles import TextEncoder
 
-# From histories and the keyword `style`, a style's number, to scores.
-Steering = Callable[..., np.ndarray]
+# From histories, their plain scores and a one-hot request, to the scores at strength 1.
+Method = Callable[[sparse.csr_array, np.ndarray, np.ndarray], np.ndarray]
+Lists = list[sparse.csr_array]  # per style asked for: users × items, holding places 1 to 20
+LENGTH = 20
 
 
-class Outcome(NamedTuple):
-    """Users × the style asked for, about each user's top 20."""
+def dial(plain: np.ndarray, steered: np.ndarray, strength: float) -> np.ndarray:
+    """0 leaves the scores alone, 1 is the method as it stands, and 2 doubles its change."""
+    return plain + strength * (steered - plain)
+
+
+def steer(
+    score: Scorer, method: Method, users: HeldOut, n_styles: int, strengths: Sequence[float]
+) -> list[Lists]:
+    """For each strength, every user's list when she asks for each style in turn."""
+    blocks: list[list[Lists]] = [[[] for _ in range(n_styles)] for _ in strengths]
+    for batch in ranking.batches(*users.hidden.shape):
+        seen = users.shown.matrix[batch]
+        plain = score(seen)
+        for style, request in enumerate(np.eye(n_styles, dtype=np.float32)):
+            steered = method(seen, plain, request)
+            for by_style, strength in zip(blocks, strengths, strict=True):
+                by_style[style].append(top_places(dial(plain, steered, strength), seen, LENGTH))
+    return [[sparse.vstack(parts, format="csr") for parts in by_style] for by_style in blocks]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each array is users × the style asked for, averaged over the seeds' lists."""
 
     presence: np.ndarray  # the share of the list that truly has that style
-    ndcg: np.ndarray  # against the user's hidden items, of whatever style
-    profile: np.ndarray  # × styles: what the text encoder reads from five items of the list
+    ndcg: np.ndarray  # against her hidden items, of whatever style
+    style_ndcg: np.ndarray  # against her hidden items of that style; NaN if she has none
+
+    @classmethod
+    def of(cls, runs: Sequence[Lists], users: HeldOut, labels: np.ndarray) -> "Outcome":
+        found = [
+            [_judge(places, users.hidden, has) for places, has in zip(lists, labels.T, strict=True)]
+            for lists in runs
+        ]
+        return cls(*np.mean(found, axis=0).transpose(1, 2, 0))
+
+    def style_ndcg_by_user(self) -> np.ndarray:
+        """The mean over styles, for the users who have a hidden item of any."""
+        return np.nanmean(self.style_ndcg[~np.isnan(self.style_ndcg).all(axis=1)], axis=1)
 
 
-def rerank(model: SCR, weight: float, histories: sparse.csr_array, style: int) -> np.ndarray:
-    """Leave the model alone, and give each item a bonus for its predicted chance of the style."""
-    assert model.encoder is not None
-    chances = model.encoder.predict(model.encoder.vectors)  # each item, read on its own
-    return model.score(histories) + weight * chances[:, style]
+def strength_for(lift: float, strengths: Sequence[float], presences: Sequence[float]) -> float:
+    """Where the dial first reaches a lift over `presences[0]`; or else where it comes closest."""
+    rising = int(np.argmax(presences)) + 1
+    highest_yet = np.maximum.accumulate(presences[:rising])
+    return float(np.interp((1 + lift) * presences[0], highest_yet, strengths[:rising]))
 
 
-def measure(steer: Steering, users: HeldOut, labels: np.ndarray, encoder: TextEncoder) -> Outcome:
-    """Ask every user's list for every style in turn."""
-    outcomes = []
-    for style in range(labels.shape[1]):
-        score = partial(steer, style=style)
-        lists = top_matrix(score, users.shown, 20)
-        relevance = ndcg(rank_hidden(score, users), 20)
-        outcomes.append((average(lists, labels)[:, style], relevance, encoder.profiles(lists)))
-    return Outcome(*(np.stack(parts, axis=1) for parts in zip(*outcomes, strict=True)))
+def overlap(lists: Lists, others: Lists) -> np.ndarray:
+    """Users × styles: the share of each list that is in the other too."""
+    shared = [a.sign().multiply(b.sign()).sum(axis=1) for a, b in zip(lists, others, strict=True)]
+    return np.transpose(shared) / np.maximum(np.diff(lists[0].indptr), 1)[:, None]
+
+
+def _judge(places: sparse.csr_array, hidden: sparse.csr_array, has: np.ndarray) -> np.ndarray:
+    of_style = sparse.csr_array(hidden.multiply(has > 0))
+    of_style.eliminate_zeros()
+    found = np.full((3, places.shape[0]), np.nan)
+    found[0] = average(places.sign(), has[:, None])[:, 0]
+    for row, right in ((1, hidden), (2, of_style)):
+        found[row, np.diff(right.indptr) > 0] = ranking.ndcg(ranking.listed(places, right), LENGTH)
+    return found

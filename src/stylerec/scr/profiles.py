@@ -6,63 +6,99 @@ from typing import Self
 import numpy as np
 import torch
 from scipy import sparse
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from stylerec.compute import seeded
+from stylerec.parameters import check_name
 from stylerec.scr.content import average, sample_items, training_samples
+from stylerec.scr.priors import blurred, dirichlet_kl, gaussian_kl
+
+DIVERGENCES = {"none": None, "gaussian": gaussian_kl, "dirichlet": dirichlet_kl}
 
 
 @dataclass
 class TextEncoder:
-    """An MLP with two hidden layers, taught by the few items whose styles are known."""
+    """An MLP with two hidden layers, taught by the few items whose styles are known.
+
+    With a `prior`, its output is blurred in training and charged a KL term, as in a VAE. With the
+    `mse` loss, it learns each style's share of the items in place of whether any has it.
+    """
 
     hidden: int = 128
     dropout: float = 0.2
     steps: int = 1500
     learning_rate: float = 2e-3
+    weight_decay: float = 1.0
+    prior: str = "none"
+    prior_weight: float = 0.01
+    loss: str = "cross-entropy"
     seed: int = 0
     device: str = "cpu"
 
-    def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
-        """`vectors` and `labels` have a row per item; an all-zero row of labels is unlabelled."""
-        self.vectors = vectors
-        samples = training_samples(histories, vectors, labels, self.seed)
-        inputs, targets = (torch.tensor(array, device=self.device) for array in samples)
+    def untrained(self, vectors: np.ndarray, n_styles: int) -> Self:
+        """Build the network and no more. `SCR` will train it along with the click VAE."""
+        check_name(self.prior, DIVERGENCES, "prior")
+        check_name(self.loss, ["cross-entropy", "mse"], "loss")
+        self.vectors, self.frozen = vectors, False
         with seeded(self.seed):
-            self.network = profile_network(
-                vectors.shape[1], self.hidden, labels.shape[1], self.dropout
+            self.network = nn.Sequential(
+                nn.Dropout(self.dropout),
+                nn.Linear(vectors.shape[1], self.hidden),
+                nn.ReLU(),
+                nn.Linear(self.hidden, self.hidden // 2),
+                nn.ReLU(),
+                nn.Linear(self.hidden // 2, 2 * n_styles),  # a mean, and for a prior a variance
             )
-            self.network.to(self.device)
-            optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.1)
-            schedule = torch.optim.lr_scheduler.OneCycleLR(
-                optimiser, self.learning_rate, self.steps
-            )
-            for batch in torch.randint(len(inputs), (self.steps, 256)):
-                logits = self.network(inputs[batch])
-                optimiser.zero_grad()
-                nn.functional.binary_cross_entropy_with_logits(logits, targets[batch]).backward()
-                optimiser.step()
-                schedule.step()
-        self.network.eval()
+        self.network.to(self.device).eval()
         return self
 
-    @torch.no_grad()
-    def predict(self, content: np.ndarray) -> np.ndarray:
+    def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
+        """`vectors` and `labels` have a row per item; an all-zero row of labels is unlabelled."""
+        network = self.untrained(vectors, labels.shape[1]).network.train()
+        samples = training_samples(histories, vectors, labels, self.seed, self.loss == "mse")
+        inputs, targets = (torch.tensor(array, device=self.device) for array in samples)
+        optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=self.weight_decay, fused=True
+        )
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.learning_rate, self.steps)
+        with seeded(self.seed):
+            for batch in torch.randint(len(inputs), (self.steps, 256)):
+                optimiser.zero_grad()
+                self.label_loss(inputs[batch], targets[batch]).backward()
+                optimiser.step()
+                schedule.step()
+        network.eval().requires_grad_(False)
+        self.frozen = True
+        return self
+
+    def label_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        code, log_variance = self.network(inputs).chunk(2, dim=1)
+        charge = 0.0
+        if divergence := DIVERGENCES[self.prior]:
+            charge = self.prior_weight * divergence(code, log_variance).mean() / code.shape[1]
+            code = blurred(code, log_variance)
+        if self.loss == "mse":
+            return mse_loss(self._logits(code).sigmoid(), targets) + charge
+        return binary_cross_entropy_with_logits(self._logits(code), targets) + charge
+
+    def read(self, content: np.ndarray) -> Tensor:
         """Style probabilities for rows of averaged item vectors."""
         inputs = torch.tensor(content, dtype=torch.float32, device=self.device)
-        return self.network(inputs).sigmoid().cpu().numpy()
+        return self._logits(self.network(inputs).chunk(2, dim=1)[0]).sigmoid()
+
+    def predict(self, content: np.ndarray) -> np.ndarray:
+        """The same, as an array."""
+        return self.read(content).detach().cpu().numpy()
+
+    def content(self, histories: sparse.csr_array, seed: int = 0) -> np.ndarray:
+        """Algorithm 1: the mean vector of five of each user's items, drawn with `seed`."""
+        return average(sample_items(histories, seed), self.vectors)
 
     def profiles(self, histories: sparse.csr_array, seed: int = 0) -> np.ndarray:
-        """Each user's style profile, from five of their items drawn with `seed`."""
-        return self.predict(average(sample_items(histories, seed), self.vectors))
+        """Each user's style profile."""
+        return self.predict(self.content(histories, seed))
 
-
-def profile_network(inputs: int, hidden: int, styles: int, dropout: float) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Dropout(dropout),
-        nn.Linear(inputs, hidden),
-        nn.ReLU(),
-        nn.Linear(hidden, hidden // 2),
-        nn.ReLU(),
-        nn.Linear(hidden // 2, styles),  # a sigmoid turns each output into a probability
-    )
+    def _logits(self, code: Tensor) -> Tensor:
+        """A Dirichlet code is a set of shares, so there the styles compete."""
+        return code.softmax(dim=1).logit(eps=1e-6) if self.prior == "dirichlet" else code

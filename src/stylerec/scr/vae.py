@@ -5,7 +5,9 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from stylerec.compute import fast_products
 from stylerec.data.clicks import row_numbers
+from stylerec.scr.priors import Adversary, blurred, dirichlet_kl, gaussian_kl
 
 
 class ClickBatch:
@@ -35,32 +37,66 @@ class ClickVAE(nn.Module):
         super().__init__()
         self.input_dropout = nn.Dropout(input_dropout)
         self.from_clicks = nn.EmbeddingBag(n_items, hidden, mode="sum")
-        self.from_style = nn.Parameter(torch.zeros(n_styles, hidden))
         self.bias = nn.Parameter(torch.zeros(hidden))
         self.to_latent = nn.Linear(hidden, 2 * latent)
         self.decoder_dropout = nn.Dropout(decoder_dropout)
-        self.from_latent = nn.Linear(latent + n_styles, hidden)
+        self.from_latent = nn.Linear(latent, hidden)
         self.to_items = nn.Linear(hidden, n_items)
-        nn.init.xavier_normal_(self.from_clicks.weight)
+        self.encoder_style = nn.Parameter(torch.zeros(n_styles, hidden))
+        self.decoder_style = nn.Parameter(torch.zeros(n_styles, hidden))
+        self._start_as_mirror_images()
 
     def encode(self, clicks: ClickBatch, style: Tensor) -> tuple[Tensor, Tensor]:
         summed = self.from_clicks(clicks.items, clicks.starts, self.input_dropout(clicks.weights))
-        hidden = torch.tanh(summed + style @ self.from_style + self.bias)
+        hidden = torch.tanh(summed + style @ self.encoder_style + self.bias)
         mean, log_variance = self.to_latent(hidden).chunk(2, dim=1)
         return mean, log_variance
 
     def decode(self, latent: Tensor, style: Tensor) -> Tensor:
-        joined = torch.cat([self.decoder_dropout(latent), style], dim=1)
-        return self.to_items(torch.tanh(self.from_latent(joined)))
+        hidden = self.from_latent(self.decoder_dropout(latent)) + style @ self.decoder_style
+        with fast_products(latent.device.type, self.training):
+            return self.to_items(torch.tanh(hidden))
 
     def loss(self, clicks: ClickBatch, style: Tensor, beta: float) -> Tensor:
         mean, log_variance = self.encode(clicks, style)
-        latent = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+        latent = blurred(mean, log_variance)  # the mean, plus noise of that variance
         log_shares = self.decode(latent, style).log_softmax(dim=1)
-        surprise = -log_shares[clicks.rows, clicks.items].sum()  # at the items really clicked
-        return (surprise + beta * gaussian_kl(mean, log_variance).sum()) / len(mean)
+        surprise = -log_shares[clicks.rows, clicks.items].float().sum()  # at her real clicks
+        return (surprise + beta * self.divergence(mean, log_variance).sum()) / len(mean)
+
+    def divergence(self, mean: Tensor, log_variance: Tensor) -> Tensor:
+        return gaussian_kl(mean, log_variance)
+
+    @torch.no_grad()
+    def _start_as_mirror_images(self) -> None:
+        """The decoder begins by undoing the encoder, so every part of the code is used at once."""
+        self.to_items.weight.copy_(nn.init.normal_(self.from_clicks.weight, std=0.05))
+        rotation = nn.init.orthogonal_(self.from_latent.weight).T.clone()
+        self.from_latent.weight /= 2
+        self.to_latent.weight.copy_(torch.cat([2 * rotation, torch.zeros_like(rotation)]))
+        self.to_latent.bias[len(rotation) :] = -2  # little noise at first
 
 
-def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """Each row's KL divergence from the standard normal."""
-    return (mean**2 + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
+class DirichletVAE(ClickVAE):
+    """The code is a set of shares."""
+
+    def decode(self, latent: Tensor, style: Tensor) -> Tensor:
+        # Measured from an even share, so that the entries are as large as a Gaussian code's.
+        return super().decode(latent.softmax(dim=1) * latent.shape[1] - 1, style)
+
+    def divergence(self, mean: Tensor, log_variance: Tensor) -> Tensor:
+        return dirichlet_kl(mean, log_variance)
+
+
+class AdversarialVAE(ClickVAE):
+    """A critic, not a formula, holds the codes near the standard normal."""
+
+    def __init__(self, n_items: int, n_styles: int, hidden: int, latent: int, *dropouts: float):
+        super().__init__(n_items, n_styles, hidden, latent, *dropouts)
+        self.adversary = Adversary(latent)
+
+    def divergence(self, mean: Tensor, log_variance: Tensor) -> Tensor:
+        return self.adversary(blurred(mean, log_variance))
+
+
+NETWORKS = {"gaussian": ClickVAE, "dirichlet": DirichletVAE, "adversarial": AdversarialVAE}

@@ -1,0 +1,324 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+# %% [markdown]
+# # Further: SCR's variants
+#
+# This optional page goes on from [chapter 3](03_scr.ipynb). The paper tries several variations on
+# its two networks, and explains some results by them. We try each one, and add the paper's other
+# baselines and a second shop.
+#
+# ## Set-up
+
+# %% tags=["parameters"]
+data: str = "goodbooks,online-retail"  # the first needs styles; the others run without them
+seed: int = 0  # fixes the split and the first model
+n_seeds: int = 3  # how many times each text encoder is trained; each VAE is trained once
+device: str = "auto"  # auto, cpu or cuda
+output_dir: str = "outputs/03_scr_further"  # where metrics.csv goes
+min_items: int = 15  # users with fewer items are left out
+min_users: int = 30  # items with fewer users are left out
+labelled_share: float = 0.2  # the share of items whose styles the model may see
+word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
+epochs: int = 12  # passes of the click VAE over the training users
+n_trees: int = 300  # trees in the random forest
+
+# %% tags=["hide-input"]
+import pandas as pd
+
+from stylerec import chapter, page, plots
+from stylerec.cache import cached
+from stylerec.data import load_all
+from stylerec.evaluation import ranking
+from stylerec.recommenders.baselines import EASE, Popularity
+from stylerec.recommenders.factors import IALS
+from stylerec.recommenders.search import best_on_validation
+from stylerec.recommenders.slim import CollectiveSLIM
+from stylerec.scr import content, priors, rivals
+from stylerec.scr.data import prepare_styles
+from stylerec.scr.model import SCR
+from stylerec.scr.profiles import TextEncoder
+from stylerec.scr.steering import guess_styles
+
+results = chapter.start(globals())
+shop, *other_shops = load_all(data)
+study = prepare_styles(shop, min_items, min_users, labelled_share, seed).with_styles(shop.name)
+vectors = study.item_vectors(word2vec, seed)
+page.introduce(shop, "The split is the chapter's.")
+
+# %% [markdown]
+# ## The text encoder: all of Table 3
+#
+# With a **prior**, the encoder gives a mean and a variance for each style. In training its output
+# is blurred by that much noise, and a KL term pulls it towards the prior, as in the VAE. Under the
+# **Gaussian** prior each style stands alone. Under the **Dirichlet** prior they are shares that add
+# up to 1, so they compete. The **MSE** variant changes the target: it learns each style's *share*
+# of the five items, by squared error.
+
+# %%
+page.source(TextEncoder.label_loss)
+
+# %% [markdown]
+# The paper does not give the KL term's weight. Ours is 0.01 a style; ten times that did no better
+# on validation. The second baseline is a **random forest**, a crowd of decision trees. The paper
+# grows 1,000 of them. To save time we grow fewer, each on 10,000 examples drawn afresh.
+
+
+# %%
+inputs = clicks, vectors, known = (study.users.train.matrix, vectors, study.labels_of("train"))
+
+
+def fit_encoders(vectors, labels=known, **settings):
+    encoders = (TextEncoder(seed=seed + n, device=device, **settings) for n in range(n_seeds))
+    return [cached(encoder.fit, clicks, vectors, labels) for encoder in encoders]
+
+
+predictors = {
+    "random-forest": [cached(rivals.Forest(n_trees, seed=seed).fit, *inputs)],
+    "logistic-regression": [
+        cached(rivals.Linear(study.exam("validation"), seed=seed).fit, *inputs)
+    ],
+    "scr-mse": fit_encoders(vectors, loss="mse"),
+    "scr-dirichlet": fit_encoders(vectors, prior="dirichlet"),
+    "scr-gaussian": fit_encoders(vectors, prior="gaussian"),
+    "scr": fit_encoders(vectors),
+}
+
+# %% tags=["hide-input"]
+exam = study.exam("test")
+by_style = {name: exam.by_style(runs, vectors) for name, runs in predictors.items()}
+page.table(pd.DataFrame(by_style, study.styles))
+for name, runs in predictors.items():
+    results.put(shop.name, name, "style-auc", cached(exam.mean, runs, vectors))
+page.figure(
+    plots.intervals(results.frame(shop.name, ""), ["style-auc"], ["scr"]),
+    "The mean of each column above. Lines are 95% bootstrap intervals over test items. They move "
+    "together, so judge a gap by its paired difference, below.",
+    alt="A dot and an interval for the mean AUC of each of six predictors.",
+)
+
+
+def auc_gap(model, rival):
+    gap = cached(exam.mean, predictors[model], vectors, minus=(predictors[rival], vectors))
+    results.put(shop.name, model, "style-auc", gap, f"minus {rival}")
+    return gap
+
+
+# %% [markdown]
+# The paper's best encoder has the Gaussian prior. It is 0.172 above logistic regression, and 0.006
+# above the encoder with no prior. To test "best", we hold it to the stronger of the other two.
+
+# %% tags=["hide-input"]
+claim = "with a Gaussian prior, the text encoder beats logistic regression by 0.172 in mean AUC"
+page.verdict(results, shop, claim, 0.172, auc_gap("scr-gaussian", "logistic-regression"))
+gaps = {rival: auc_gap("scr-gaussian", rival) for rival in ("scr", "scr-dirichlet")}
+for rival, gap in gaps.items():
+    page.say(page.compare("scr-gaussian", rival, "style-auc", gap, spec="+.4f"))
+page.verdict(results, shop, "the Gaussian prior is best", 0, min(gaps.values()), "+.4f")
+
+# %% [markdown]
+# ### Does the MSE variant collapse?
+#
+# The paper reports that it always converged to the same flat profile for every user. Such a model
+# would have no spread across users, and an AUC of 0.5.
+
+# %%
+made_up, _ = content.labelled_samples(exam.histories, vectors, exam.labels, seed)
+for name in ("scr", "scr-mse"):
+    spread = predictors[name][0].predict(made_up).std(axis=0).mean()
+    auc = results.get(shop.name, name, "style-auc").value
+    page.say(
+        f"{name}: a style's standard deviation across users is {spread:.2f}; AUC is {auc:.3f}."
+    )
+
+# %% [markdown]
+# Shares are smaller numbers than yes-or-no targets, so less spread is to be expected. When a loss
+# seems not to work at all, suspect the learning rate or the inputs' scale before the loss.
+#
+# ### Two ways to a higher AUC
+#
+# The first is the leak: we leave the styles' names in the text. The second is honest, but goes
+# beyond the paper. We guess every item's styles from the items that are clicked along with it, as
+# [chapter 4](04_injection.ipynb) does, and train on those guesses too. It uses no further label,
+# but it has seen the test items' *clicks*, so it says less about a brand-new item.
+
+# %%
+leaky_vectors = study.item_vectors(word2vec, seed, mask=False)
+guessed = (cached(guess_styles, *inputs) > 0.5).astype("float32")
+larger = {"hidden": 256, "dropout": 0.05, "steps": 4000, "weight_decay": 0.1}
+variants = {
+    "names left in": (fit_encoders(leaky_vectors), leaky_vectors),
+    "guessed labels": (fit_encoders(vectors, guessed, **larger), vectors),
+}
+
+# %% tags=["hide-input"]
+for setting, variant in variants.items():
+    found = cached(exam.mean, *variant)
+    gap = cached(exam.mean, *variant, minus=(predictors["scr"], vectors))
+    results.put(shop.name, "scr", "style-auc", found, setting)
+    results.put(shop.name, "scr", "style-auc", gap, f"{setting} minus scr")
+    page.say(f"With {setting}, the mean AUC is {found.value:.3f}: a change of {gap:+.3f}.")
+
+# %% [markdown]
+# ## The click VAE: one search for all three
+#
+# If only one model is tuned, a comparison measures the tuning. So every setting below is tried on
+# all three VAEs, on validation, and the chapter gives all three the same one. The first row is the
+# chapter's: 400 hidden units, a code of 400 numbers, and dropout at the decoder's input, where the
+# paper puts it. **Dropout** blanks some of a layer's inputs at random during training.
+
+# %%
+SETTINGS = {
+    "the chapter's": {},
+    "dropout at the input": {"input_dropout": 0.4, "decoder_dropout": 0.0},
+    "600 hidden, a code of 200": {"hidden": 600, "latent": 200},
+    "faster inner layers": {"inner_rate": 1e-3},
+}
+
+
+def fit_vae(users, encoder, **settings):
+    vae = SCR(encoder, **{"epochs": epochs, "seed": seed, "device": device} | settings)
+    return cached(vae.fit, users.train, users.validation)
+
+
+blank = TextEncoder(seed=seed, device=device).untrained(vectors, len(study.styles))
+conditions = {"vae-cf": None, "scr-no-lp": blank, "scr": predictors["scr"][0]}
+searched = {
+    name: {model: fit_vae(study.users, e, **settings) for model, e in conditions.items()}
+    for name, settings in SETTINGS.items()
+}
+
+# %% tags=["hide-input"]
+scores = pd.DataFrame(searched).T.map(lambda vae: max(vae.validation_ndcg))
+page.table(scores.assign(mean=scores.mean(axis=1)))
+page.say(f"Those are validation NDCG@20s. The best mean is for: {scores.mean(axis=1).idxmax()}.")
+
+# %% [markdown]
+# ### Other priors on the code
+#
+# The paper found that a Dirichlet prior on the code did not help. It also replaced the KL term with
+# an **adversary**, a small network that tries to tell codes from plain noise while the encoder
+# tries to fool it. That gained 0.002 in NDCG@20, for five times as many epochs. We give both
+# variants two prices $\beta$ to choose from, and twice the epochs.
+
+# %%
+page.source(priors.Adversary.forward)
+
+# %%
+fitted = {"scr": searched["the chapter's"]["scr"]}
+fitted["scr-input-dropout"] = searched["dropout at the input"]["scr"]
+for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items():
+    tries = [
+        fit_vae(study.users, conditions["scr"], prior=prior, beta=beta, epochs=2 * epochs)
+        for beta in prices
+    ]
+    fitted[f"scr-{prior}-code"] = max(tries, key=lambda vae: max(vae.validation_ndcg))
+
+# %% [markdown]
+# ### The paper's other baseline
+#
+# **cSLIM** (Ning and Karypis, 2012) is a relative of EASE. It predicts each item from a few similar
+# items, with weights that may not be negative. The same weights must also rebuild each item's
+# *words* from its neighbours' words, which is how the text gets a say. We let validation choose
+# how large a say, with none as an option.
+
+
+# %%
+def fit_cslim(study):
+    grid = [CollectiveSLIM(study.texts, *setting) for setting in [(0, 30), (10, 30), (10, 200)]]
+    best = best_on_validation(grid, study.users.train, study.users.validation)
+    page.say(
+        f"cSLIM takes a text weight of {best.text_weight} and a ridge penalty of {best.ridge}."
+    )
+    return cached(best.fit, study.users.train)
+
+
+def evaluate(name, users, models):
+    for model, run in models.items():
+        results.add_rankings(name, model, [ranking.rank_hidden(run.score, users.test)])
+    page.results_table(results.frame(name, "").query("metric != 'style-auc'"))
+
+
+evaluate(shop.name, study.users, fitted | {"cslim": fit_cslim(study)})
+
+# %% tags=["hide-input"]
+claims = {
+    ("scr", "scr-input-dropout"): ("dropout is better at the decoder than at the input", 0),
+    ("scr-adversarial-code", "scr"): ("the adversary gains 0.002 in NDCG@20", 0.002),
+    ("scr", "cslim"): ("SCR beats cSLIM by 0.062 in NDCG@20", 0.062),
+}
+for pair, claim in claims.items():
+    page.verdict(results, shop, *claim, results.difference(shop.name, *pair, "ndcg@20"))
+gap = results.difference(shop.name, "scr-dirichlet-code", "scr", "ndcg@20")
+page.say(page.compare("scr-dirichlet-code", "scr", "ndcg@20", gap))
+
+# %% [markdown]
+# These verdicts rest on one seed each, and an interval does not cover the luck of the seed. Trust
+# the large gaps.
+#
+# ## A shop with natural popularity
+#
+# A second shop shows which findings belong to the first one's data. Here we run the models that
+# need no labels, with the same filter and the same kind of split, by user.
+
+
+# %%
+def without_labels(study):
+    users = study.users
+    grids = {
+        "popularity": [Popularity()],
+        "ials": [IALS(n, penalty, seed=seed) for n in (32, 128, 256) for penalty in (10, 40)],
+        "ease": [EASE(penalty) for penalty in (30, 100, 300, 1000)],
+    }
+    models = {k: best_on_validation(g, users.train, users.validation) for k, g in grids.items()}
+    models = {k: model.fit(users.train) for k, model in models.items()} | {
+        "cslim": fit_cslim(study)
+    }
+    models["vae-cf"] = fit_vae(users, None)
+    if study.has_text:
+        blank = TextEncoder(seed=seed, device=device).untrained(
+            study.item_vectors(word2vec, seed), 8
+        )
+        models["scr-no-lp"] = fit_vae(users, blank)
+    return models
+
+
+# %% tags=["hide-input"]
+for other in other_shops:
+    more = prepare_styles(other, min_items, min_users, labelled_share, seed)
+    sizes = f"{len(more.users.train):,} training users and {len(more.texts):,} items"
+    page.introduce(other, f"After the filter it has {sizes}.")
+    evaluate(other.name, more.users, models := without_labels(more))
+    page.figure(
+        plots.intervals(results.frame(other.name, ""), ["ndcg@20", "recall@20"], ["scr-no-lp"]),
+        f"The test users of {other.name}. Lines are 95% bootstrap intervals over users. Clicks are "
+        "hidden at random, so do not compare these with chapter 1's split by time.",
+        alt="A dot and an interval for each model on two measures. The table gives the values.",
+    )
+    for model, rival in [("scr-no-lp", "vae-cf"), ("vae-cf", "ease")]:
+        if model in models:
+            gap = results.difference(other.name, model, rival, "ndcg@20")
+            page.say(page.compare(model, rival, "ndcg@20", gap))
+if not other_shops:
+    page.say("This run names no second data set.")
+
+# %% [markdown]
+# ## Take-aways
+#
+# - Look at a gap's interval before you explain the gap.
+# - Give every model in a comparison the same search.
+# - A baseline's score in a paper is one team's tuning of it, on one data set.
+
+# %% tags=["remove-cell"]
+results.save(output_dir)

@@ -1,0 +1,72 @@
+"""The paper's two baselines for style profiles. Both get the text encoder's training examples."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+
+from stylerec.scr.auc import Exam
+from stylerec.scr.content import training_samples
+
+
+@dataclass
+class Linear:
+    """One logistic regression per style, with the penalty that does best on `validation`."""
+
+    validation: Exam
+    penalties: tuple[float, ...] = (1e-1, 3e-2, 1e-2, 3e-3)
+    seed: int = 0
+
+    def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
+        inputs, targets = training_samples(histories, vectors, labels, self.seed)
+        path = np.zeros((len(self.penalties), inputs.shape[1], targets.shape[1]))
+        for style in np.flatnonzero(np.ptp(targets, axis=0)):
+            model = LogisticRegression(max_iter=500, tol=1e-3, warm_start=True)
+            for weights, penalty in zip(path, self.penalties, strict=True):
+                model.set_params(C=1 / (penalty * len(inputs))).fit(inputs, targets[:, style])
+                weights[:, style] = model.coef_[0]
+        aucs = [np.nanmean(self.validation.by_style([Weights(w)], vectors)) for w in path]
+        self.penalty, self.weights = self.penalties[np.argmax(aucs)], path[np.argmax(aucs)]
+        return self
+
+    def predict(self, content: np.ndarray) -> np.ndarray:
+        return content @ self.weights  # AUC needs the order alone
+
+
+@dataclass
+class Weights:
+    """A predictor that only weighs its inputs."""
+
+    weights: np.ndarray
+
+    def predict(self, content: np.ndarray) -> np.ndarray:
+        return content @ self.weights
+
+
+@dataclass
+class Forest:
+    """Trees of unlimited depth, each grown on its own draw of the examples.
+
+    On targets of 0 and 1, a regression tree makes the splits of a Gini classification tree.
+    """
+
+    n_trees: int = 300
+    examples_per_tree: int = 10_000
+    seed: int = 0
+
+    def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
+        inputs, targets = training_samples(histories, vectors, labels, self.seed)
+        self.forest = RandomForestRegressor(
+            self.n_trees,
+            max_features="sqrt",
+            max_samples=min(self.examples_per_tree, len(inputs)),
+            random_state=self.seed,
+            n_jobs=-1,
+        ).fit(inputs, targets)
+        return self
+
+    def predict(self, content: np.ndarray) -> np.ndarray:
+        return self.forest.predict(content)
