@@ -105,14 +105,14 @@ page.source(SCR.inject)
 # rest. With three styles, a reader whose own profile is (0.9, 0.1, 0.4) and who asks for the second
 # is decoded as (0, 1, 0).
 #
-# Here is the first validation user, not a flattering one. We ask for the style that is third in
-# her profile: a plausible wish, but not what she reads most.
+# Here is the first validation user, not a flattering one. We ask for a style from the middle of
+# her profile: a plausible wish, but not what she usually reads.
 
 # %%
 reader = study.users.validation.shown.rows([0])
 own = model.encoder.profiles(reader.matrix)[0]
 favourite, *others = (styles[number] for number in np.argsort(-own))
-wish = others[:2][-1]
+wish = others[len(others) // 2]
 wanted = feedback.one_hot(styles, wish)
 
 # %% tags=["hide-input"]
@@ -334,21 +334,23 @@ page.figure(
 #
 # Methods must be compared at **equal presence**, or the one that steers least will look the most
 # relevant. We set each dial where its validation curve meets the dotted line, and then test once.
-# `one-hot` is the paper's method, with no dial.
+# `one-hot` is the paper's method as it stands, which is `one-hot-dial` at a strength of 1.
 
 
 # %%
 def evaluate(name, study, models, curves):
-    users, found = study.users.test, {}
+    users, found, dials = study.users.test, {}, {}
+    for method, curve in curves.items():
+        presences = [outcome.presence.mean() for outcome in curve]
+        dials[method] = injection.strength_for(wanted_lift, STRENGTHS, presences)
+    page.say("The strengths are:", ", ".join(f"{k} {v:.2f}" for k, v in dials.items()) + ".")
     for model in models:
         steer = partial(injection.steer, model.score, users=users, n_styles=len(study.styles))
         lists = dict(
             zip(["plain", "one-hot"], steer(one_hot(model), strengths=[0, 1]), strict=True)
         )
         for method, scores in methods(study, model).items():
-            presences = [outcome.presence.mean() for outcome in curves[method]]
-            strength = injection.strength_for(wanted_lift, STRENGTHS, presences)
-            (lists[method],) = steer(scores, strengths=[strength])
+            (lists[method],) = steer(scores, strengths=[dials[method]])
         for method in lists:
             found.setdefault(method, []).append(lists[method])
     record(results, name, found, study, models[0].encoder.vectors)
@@ -372,19 +374,18 @@ page.results_table(results.frame(setting="").query("metric in @headline"))
 for rival in ("one-hot-dial", "rerank-text", "rerank"):
     gap = results.difference(shop.name, "steered", rival, "style-ndcg")
     page.say(page.compare("steered", rival, "style-ndcg", gap))
-for measure in ("ndcg@20", "presence"):
-    gap = results.difference(shop.name, "steered", "rerank", measure)
-    page.say(page.compare("steered", "rerank", measure, gap))
+gap = results.difference(shop.name, "steered", "rerank", "presence")
+page.say(f"As a check that this is fair, steered's presence minus rerank's is {gap:+.3f}.")
 
 # %% [markdown]
 # Read the steps one at a time. From `rerank-text` to `rerank`, only the guesses improve. From
 # `rerank` to `steered`, only the training is added, and that includes a few more epochs on the
-# clicks. Credit each idea with its own step, and no more.
+# clicks, which may help whatever the request. Credit each idea with its own step, and no more.
 #
 # The paper offers injection as a way to **diversify**. `diversity` is 1 minus the mean cosine
 # between the text vectors of two items in one list. `coverage` is the share of the catalogue that
-# is shown to anyone, when everyone asks for the same style. A list can be new to *her*, and still
-# be more uniform than the old one.
+# is shown to anyone, when everyone asks for the same style. The two can disagree: each list may
+# grow more varied while different people's lists grow more alike.
 
 # %% tags=["hide-input"]
 page.results_table(results.frame(shop.name, "").query("metric in ('diversity', 'coverage')"))
@@ -409,6 +410,7 @@ columns = {
     "plain list that survives": survives,
     "style's share, plain": before.presence,
     "style's share, injected": after.presence,
+    "NDCG kept": after.ndcg / before.ndcg.mean(),
 }
 rows = {
     ask: {k: v[everyone, style].mean() for k, v in columns.items()} for ask, style in asks.items()
@@ -420,10 +422,14 @@ claim = "an opposed style leaves more of the user's own list in place"
 page.verdict(results, shop, claim, 0, gap, "+.1%")
 
 # %% [markdown]
-# Whatever the verdict, look at the last column: a request for something far from her habits is the
-# one that is served worst. And no offline figure can judge that request. We score relevance by what
-# she *did* click, while steering exists for what she has not clicked yet. Only a live test can say
-# whether she likes it.
+# Read the second row as the customer would. If the style's share stays low, her request did
+# nothing, however gracefully. If it rises while little of her list survives, the request worked,
+# and her old interests paid for it. A shop that wants a fallback should set one with the dial, not
+# hope for one.
+#
+# No offline figure can fully judge such a request. We score relevance by what she *did* click,
+# while steering exists for what she has not clicked yet. Only a live test can say whether she likes
+# it.
 #
 # ## Take-aways
 #

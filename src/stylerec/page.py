@@ -95,11 +95,13 @@ def verdict(
     """Judge a source's claim by our interval, show the verdict, and record it."""
     word = "not testable here" if shop.simulated else judge(found, claimed, tolerance)
     results.verdicts[shop.name, claim] = (claimed, *found, word)
-    smaller = "There is a gain, but a smaller one. " if found.low > 0 else ""
+    missed = "The claim did not carry over to this data"
+    if claimed > 0 and found.low > 0:
+        missed = f"There is a gain, at {found.value / claimed:.0%} of the claimed size. The full "
+        missed += "size did not carry over to this data"
     meaning = {
         "reproduced": "The data bear the claim out.",
-        "not reproduced": f"{smaller}The claim did not carry over to this data, which does not "
-        "refute it.",
+        "not reproduced": f"{missed}, which does not refute the source.",
         "inconclusive": "The interval is too wide to tell.",
         "not testable here": "Simulated data is no evidence for or against it.",
     }
