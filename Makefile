@@ -12,7 +12,7 @@ book: $(READY)
 	$(BIN)/stylerec build
 
 test: $(READY)
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 demo: $(READY)
 	$(BIN)/stylerec run --preset demo --out outputs/demo

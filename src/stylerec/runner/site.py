@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stylerec.errors import StyleRecError
 from stylerec.runner import pages, reference
-from stylerec.runner.project import BUILD_LEFTOVERS, Project
+from stylerec.runner.project import BUILD_LEFTOVERS, Project, has_tag
 
 
 def build(project: Project, runs: Path | None = None) -> Path:
@@ -28,7 +28,7 @@ def build(project: Project, runs: Path | None = None) -> Path:
             for page in found:
                 shutil.copy(page, book)
         for chapter in project.chapters():
-            _add_provenance(book / chapter.page.name)
+            _finish(book / chapter.page.name)
         reference.write_parameters(project, book / "appendix" / "parameters.md")
 
         command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
@@ -44,9 +44,15 @@ def build(project: Project, runs: Path | None = None) -> Path:
     return site / "index.html"
 
 
-def _add_provenance(path: Path) -> None:
+def _finish(path: Path) -> None:
+    """Label a page's folded solutions, and say what produced it."""
     if not path.exists():
         raise StyleRecError(f"{path.stem} has no page yet. Run: stylerec run --stale --publish")
     page = pages.read(path)
+    for cell in page.cells:
+        if has_tag(cell, "hide-cell"):
+            cell.metadata["mystnb"] = {
+                f"code_prompt_{verb}": f"{verb.title()} the solution" for verb in ("show", "hide")
+            }
     page.cells.append(reference.provenance(page.metadata.get("stylerec", {})))
     pages.write(page, path)
