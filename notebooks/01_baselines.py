@@ -28,7 +28,8 @@
 #
 # - choose a metric, and check that it tracks what the shop wants;
 # - clean an order log, and split it by time;
-# - build the standard baselines, compare them fairly, and turn one into carousels.
+# - build the standard baselines, compare them fairly, and turn one into **carousels**, the themed
+#   rows of items on a shop's page.
 #
 # **You need** Python, a little pandas, and conditional probability. **Time:** about 50 minutes.
 #
@@ -130,15 +131,15 @@ for measure, values in early.items():
 # %% [markdown]
 # The brackets hold a **95% bootstrap interval**. We redraw the dresses at random, with repeats,
 # many times, and keep the middle 95% of the answers. It shows how much a figure owes to the luck of
-# the sample, and you will see one beside every result in this book.
+# the sample, and you will see one beside the main results in this book.
 #
-# The post makes a check of this kind on its own shop, and settles on HEARTS while still watching
-# PICKS. An ordinary shop has only purchases, and so will we from here on.
+# The post reports that in its shop hearts go well with picks, and settles on HEARTS while still
+# watching PICKS. An ordinary shop has only purchases, and so will we from here on.
 #
 # ## Real life is messy
 #
 # A raw order log is not a list of things that people wanted. It holds refunds, postage and
-# book-keeping. These are our rules for the `online-retail` log.
+# book-keeping. These are our rules for `online-retail`, a year of orders from a gift shop.
 
 # %%
 page.source(retail.faults)
@@ -238,24 +239,27 @@ page.say(
 # the last few days.
 #
 # **`item-cosine`** calls two items similar if the same people buy them, measured by the cosine
-# between their columns. It recommends what is most similar to her past purchases.
+# between their columns. If 4 people bought a mug, 9 a teapot and 3 both, the cosine is
+# $3 / \sqrt{4 \times 9} = 0.5$. Each item keeps its closest `neighbours`, and the model recommends
+# what is most similar to her past purchases.
 #
 # **`ials`** is matrix factorisation for implicit feedback (Hu, Koren and Volinsky, 2008). It gives
 # each customer and each item a short vector of **factors**, so that their dot product is near 1 for
-# a purchase and near 0 otherwise. The post recommends this, or SVD++, as the first thing to try.
-# SVD++ is a relative made for star ratings: it adds to a customer's vector a sum over the items
-# that she has rated. With no ratings to predict, iALS is the one that fits.
+# a purchase and near 0 otherwise. A purchase weighs `confidence` times as much as a blank. The post
+# recommends this, or SVD++, as the first thing to try. SVD++ is a relative made for star ratings:
+# it adds to a customer's vector a sum over the items that she has rated. With no ratings to
+# predict, iALS is the one that fits.
 #
 # **`ease`** ([Steck, 2019](https://arxiv.org/abs/1905.03375)) predicts each item's column from all
 # the others by linear regression, with a penalty on large weights.
 #
-# **`carousels`** is the post's own model. A carousel $c$ is a themed row of items. The chance that
-# user $u$ wants item $s$ is how much she likes each carousel, times how popular the item is within
-# it:
+# **`carousels`** is a model that the post proposes. The chance that user $u$ wants item $s$ is how
+# much she likes each carousel $c$, times how popular the item is within it:
 #
 # $$P(s \mid u) = \sum_c P(c \mid u)\, P(s \mid c)$$
 #
-# Both factors are just counts, turned into shares. A **Dirichlet prior** adds a few imaginary
+# The post gives only the product, and mentions a Dirichlet; the sum and the details are ours. Both
+# probabilities are just counts, turned into shares. A **Dirichlet prior** adds a few imaginary
 # clicks to each, so that one purchase does not decide everything. We make a carousel from each
 # common word in the titles.
 
@@ -264,7 +268,8 @@ page.source(Carousels._score)
 
 # %% [markdown]
 # Taste changes slowly, and seasons change fast. So **`ours`** takes EASE's view of her taste from
-# the whole past, and multiplies it by the item's trend: the share of its sales that are recent.
+# the whole past, and multiplies it by the item's trend: the share of its sales that are recent. A
+# sale counts half after `half_life` days.
 
 # %%
 page.source(SeasonalEASE._score)
@@ -277,13 +282,13 @@ page.source(SeasonalEASE._score)
 # %%
 def candidates(shop):
     members = attribute_carousels(shop, n_carousels).to_numpy()
-    ials_grid = [(32, 40), (128, 10), (128, 40), (128, 100), (256, 40), (256, 100)]
+    ials_grid = [(32, 40, 3), (128, 40, 3), (256, 15, 1), (256, 40, 3), (256, 100, 10)]
     grids = {
         "popularity": [Popularity()],
         "recent-popularity": [RecentPopularity(days) for days in (3, 7, 14, 30, 60)],
         "carousels": [Carousels(members, prior) for prior in (0.1, 1, 10, 100)],
         "item-cosine": [ItemCosine(neighbours) for neighbours in (3, 10, 30, 100)],
-        "ials": [IALS(factors, penalty, seed=seed) for factors, penalty in ials_grid],
+        "ials": [IALS(*setting, seed=seed) for setting in ials_grid],
         "ease": [EASE(penalty) for penalty in (100, 300, 1000, 3000)],
         "ours": [SeasonalEASE(penalty, days) for penalty in (300, 1000) for days in (4, 7, 14)],
     }
@@ -348,7 +353,7 @@ page.results_table(results.frame(setting=""))
 pairs = [
     ("ials", "recent-popularity"),
     ("ials", "item-cosine"),
-    ("ials", "carousels"),
+    ("carousels", "recent-popularity"),
     ("ours", "ease"),
 ]
 for model, rival in pairs:
@@ -358,6 +363,14 @@ for model, rival in pairs:
 if has_times:
     lift = results.lift(shop.name, "ours", "recent-popularity", "ndcg@20")
     page.say(f"Relative to recent-popularity, ours changes NDCG@20 by {lift:+.0%}.")
+    rivals = [m for m in ("carousels", "item-cosine", "ials", "ease") if m in models]
+    gaps = [results.difference(shop.name, m, "recent-popularity", "ndcg@20") for m in rivals]
+    if all(gap.low <= 0 for gap in gaps):
+        page.say(
+            "Notice that no standard personalised model clearly beats a list of recent best-sellers.",
+            "Knowing what sells now can be worth as much as knowing her, most of all if the test",
+            "period is a season of its own, such as the weeks before Christmas.",
+        )
 
 # %% [markdown]
 # A new customer has no past, so every model falls back on best-sellers. All that matters for her is
@@ -400,26 +413,30 @@ page.figure(
 )
 
 # %% [markdown]
+# Shuffling does not flatter every model. It also spreads the test over the whole year, and so takes
+# away the advantage of knowing what is selling *now*.
+#
 # ### Cosines do not scale
 #
-# The post warns against item cosine. Its trouble is that it compares items in *pairs*, while a
-# factorisation keeps one short vector per item. We fit it on ever larger random parts of the
-# catalogue.
+# The post warns against item cosine. It stores only a few neighbours per item, but to find them it
+# must compare items in *pairs*, which a factorisation never does. We fit both on ever larger random
+# parts of the catalogue.
 
 # %% tags=["hide-input"]
-costs = insight.cosine_costs(test.past, seed)
+costs = insight.cosine_costs(test.past, models["ials"][0], seed)
 growth = np.polyfit(np.log(costs["items"]), np.log(costs["cosines"] + 1), 1)[0]
-costs["ials item factors"] = costs["items"] * models["ials"][0].factors
 page.table(costs.map(lambda n: f"{n:,}" if n == int(n) else f"{n:.3f}"), index=False)
 page.say(
-    f"Doubling the catalogue multiplies the non-zero cosines by {2**growth:.1f}, and the factors by 2.",
+    f"Doubling the catalogue multiplies the non-zero cosines by {2**growth:.1f}, while iALS's work at",
+    "most doubles.",
     "That is harmless for thousands of items, and serious for millions. EASE has the same weakness.",
 )
 
 # %% [markdown]
 # ### Carousels overlap
 #
-# The post's formula treats a purchase as coming from exactly one carousel. But a "red heart mug" is
+# The post worries that its formula assumes carousels to be **independent**, so that each one is
+# separate evidence about her. But a "red heart mug" is
 # in three, so it is counted as three purchases, and is then recommended by three carousels at once.
 # To see what that does, we also fit the model with each item kept in only its smallest carousel.
 
@@ -473,6 +490,9 @@ page.table(pd.DataFrame(titles), index=False)
 page.say(f"Available means {how}: {len(available):,} of the {len(shop.item_ids):,} items.")
 
 # %% [markdown]
+# Read a few such pages before you trust a metric. "Because you liked" knows only who bought what,
+# so for an item that few have bought, its neighbours are whatever else those few happened to buy.
+#
 # ### Do the factors mean anything?
 #
 # The post hopes that a factorisation's dimensions will turn out to be themes that could name a

@@ -16,13 +16,14 @@
 # %% [markdown]
 # # 2. Style personas from pictures
 #
-# A dress-rental shop wants carousels called "romantic", "edgy" or "boho". Its buyers can rate a
+# A dress-rental shop wants carousels called "romantic", "edgy" or "boho". Its stylists can rate a
 # dress on eight such **personas**, but they are busy, and have rated only a few hundred. Can a
 # network learn their eye from those few, and rate the rest from the photo alone?
 #
 # The Rent the Runway blog post behind chapter 1 tries this in one evening, by **fine-tuning** a
-# network called VGG11. It ends by asking whether the model has overfitted, and whether the results
-# are terrible. This chapter rebuilds the recipe, and then does what it takes to answer.
+# network called VGG11: taking it ready-trained, and training a little more. It ends by asking
+# whether the model has overfitted, and whether the results are terrible. This chapter rebuilds the
+# recipe, and then does what it takes to answer.
 #
 # **You will learn to**
 #
@@ -75,9 +76,10 @@ shop, *other_shops = load_all(data)
 # ## Look at the data
 #
 # The shop's ratings are private, so we need other pictures about which many people have given an
-# opinion. We copy the post's poverty: 645 pictures to train on and 174 for **validation**, with ten
-# people's opinions of each. Then we add what the post lacked: a separate **test** set, which plays
-# no part in any choice, and is scored against all the opinions that there are.
+# opinion. We copy the post's poverty: 645 of its 819 pictures train, which leaves 174 for
+# **validation**, with ten people's opinions of each. Then we add what the post lacked: a separate
+# **test** set, which plays no part in any choice, and is scored against all the opinions that there
+# are.
 
 # %%
 split = split_pictures(shop, n_train, n_validation, n_test, n_raters, seed)
@@ -104,8 +106,8 @@ page.figure(
 #
 # ### From ratings to a target
 #
-# The post's buyers rate every persona from 1 to 8. Its recipe takes the median rating, subtracts 1,
-# drops any dress that is left with nothing, and divides by the sum.
+# The post's stylists rate every persona from 1 to 8. Its recipe takes the median rating, subtracts
+# 1, drops any dress that is left with nothing, and divides by the sum.
 
 # %%
 page.source(rating_targets)
@@ -152,8 +154,8 @@ page.table(guesses.assign(KL=metrics.kl(gown, np.log(guesses.to_numpy()))))
 # $$\text{picture} \to \underbrace{\text{8 convolutions} \to \text{2 hidden layers}}_{\text{frozen}}
 # \to \text{features} \to \underbrace{\text{last layer}}_{\text{new}} \to \text{shares}$$
 #
-# The post used a VGG11 trained on the ImageNet photo collection, and mentions the shop's own
-# in-house network as the other option. The `backbone` parameter allows both.
+# The post used a ready-trained VGG11, presumably from the ImageNet photo collection, and mentions
+# the shop's own in-house network as the other option. The `backbone` parameter allows both.
 
 # %%
 network, about = choose_backbone(shop, backbone, picture_size, pretrain_epochs, seed, device)
@@ -175,7 +177,9 @@ page.source(kl_loss)
 
 # %% [markdown]
 # We follow the post: 100 **epochs**, or passes over the training pictures, with dropout (features
-# blanked at random) and a learning rate that falls now and then. It judges by two accuracies.
+# blanked at random) and a **learning rate**, or size of step, that falls now and then. It does not
+# give its optimiser or its rates: we use Adam, on centred and rescaled features. The code calls the
+# new layer a *head*. The post judges by two accuracies.
 # **Top-1** asks whether people's leading persona is the model's first choice, and **top-2** whether
 # it is among its first two. The epoch with the best validation top-2 is the one kept.
 
@@ -208,10 +212,11 @@ page.figure(
     f"{history['validation loss'].min():.3f}, and the last {last['validation loss']:.3f}.",
     alt="Left: training and validation loss by epoch. Right: validation top-1 and top-2 by epoch.",
 )
+page.say(heads[0].overfitting())
 
 # %% [markdown]
-# **Did we overfit?** A gap between the two losses is normal. Overfitting is when the *validation*
-# loss turns upwards while the training loss goes on falling, so look for that. Notice too how top-2
+# A gap between the two losses is normal. Overfitting is when the *validation*
+# loss turns upwards while the training loss goes on falling. Notice too how top-2
 # moves in jumps, of one picture each. Choosing the epoch by it is partly a lottery.
 #
 # Do not expect the test KL to match this validation loss. A target made from ten opinions is itself
@@ -232,7 +237,7 @@ page.table(pd.DataFrame(by_class).rename_axis("leading class").reset_index(), in
 # %% [markdown]
 # ## Results: are they terrible?
 #
-# A score means nothing alone, so we give it company. Names begin with the frozen network's.
+# A score means nothing alone, so we give it company. The dots stand for the frozen network's name.
 #
 # | Model | What it is | What it shows |
 # |---|---|---|
@@ -241,7 +246,7 @@ page.table(pd.DataFrame(by_class).rename_axis("leading class").reset_index(), in
 # | `…-temperature` | an in-house network with its *own* last layer, softened | what it knew already |
 # | `…-hard` | the recipe, trained on the leading persona alone | what the other votes add |
 # | `…-hard-temperature` | the same, softened | whether softening is all that they add |
-# | `…-kl` | the post's recipe | |
+# | `…-kl` | the post's recipe | the model on trial |
 # | `…-kl-best` | ours | how much the recipe leaves behind |
 #
 # To *soften* a model, we divide its logits by one fitted number, the **temperature**. That changes
@@ -249,8 +254,10 @@ page.table(pd.DataFrame(by_class).rename_axis("leading class").reset_index(), in
 #
 # Our version keeps the KL loss and the frozen network, and changes the rest. It reads earlier
 # layers too, where the network offers them. It describes a picture by its likeness to each training
-# picture, which lets it draw curved boundaries. And it replaces the lottery of epochs with a
-# penalty on large weights, chosen by validation KL.
+# picture: "0.9 like this boot, 0.2 like that coat". (That is *kernel logistic regression*, and it
+# can learn patterns that a weighted sum of features cannot.) And it replaces the lottery of epochs
+# with a penalty on large weights and a temperature, both chosen by validation KL. The recipe has no
+# temperature, so some of the gap between the two may be owed to that alone.
 
 
 # %%
@@ -293,13 +300,17 @@ page.figure(
 page.results_table(results.frame(setting=""))
 
 # %% tags=["hide-input"]
-for rival in (f"{network.name}-{kind}" for kind in ("hard", "hard-temperature", "temperature")):
-    if rival in predicted:
-        gap = results.difference(shop.name, recipe, rival, "kl")
-        page.say(page.compare(recipe, rival, "kl", gap, lower_wins=True))
-for model, rival in [(recipe, "pixels"), (ours, "pixels"), (ours, recipe)]:
-    gap = results.difference(shop.name, model, rival, "kl")
-    page.say(page.compare(model, rival, "kl", gap, lower_wins=True))
+kinds = [f"{network.name}-{kind}" for kind in ("temperature", "hard", "hard-temperature")]
+pairs = [(recipe, rival) for rival in ["prior", "pixels", *kinds] if rival in predicted]
+for model, rival in [*pairs, (ours, recipe)]:
+    for metric in ("kl", "top1"):
+        results.difference(shop.name, model, rival, metric)
+gaps = results.frame(shop.name).query("setting.str.startswith('minus')")
+page.say("These are the paired differences. One whose interval holds zero may be luck.")
+page.results_table(gaps.assign(model=gaps["model"] + " " + gaps["setting"]))
+on_kl, on_top1 = (results.get(shop.name, recipe, m, f"minus {kinds[2]}") for m in ("kl", "top1"))
+if on_kl.high < 0 and abs(on_top1.value) < 0.02:
+    page.say("So training on shares improves the probabilities, and barely moves the first choice.")
 if isinstance(network, InHouse):
     page.say(
         "This network was pre-trained on these very classes, a head start that the post's had not.",
@@ -317,7 +328,8 @@ if isinstance(network, InHouse):
 #
 # Nobody can predict a crowd perfectly, so a KL of 0 is the wrong yardstick. A fair one is a second
 # opinion. We draw a **panel** from each test picture's voters, and let it predict the *remaining*
-# votes. The models are scored against the same remaining votes.
+# votes. A class that the panel gave no vote gets a small share, chosen on validation, or the KL
+# would be infinite. The models are scored against the same remaining votes.
 
 # %% tags=["hide-input"]
 if split.test.votes is None or (split.test.votes.sum(axis=1) > n_raters).sum() < 2:
@@ -335,6 +347,8 @@ else:
     page.say(f"The panel has {n_raters} people.", page.compare(ours, "panel", "kl", gap, True))
     gap = results.difference(shop.name, ours, "panel", "top1", "remaining votes")
     page.say(page.compare(ours, "panel", "top1", gap))
+    if results.difference(shop.name, recipe, "panel", "top1", "remaining votes").low > -0.05:
+        page.say("Are the results terrible? No: the recipe's top-1 is within 5 points of people's.")
 
 # %% [markdown]
 # A model that beats the panel on KL does not see better than people. Ten votes can only give shares
@@ -354,6 +368,11 @@ page.figure(
     "diagonal at the right, the model is surer than people are.",
     alt="Predicted share against people's share for three models, with a diagonal for perfection.",
 )
+points = {name: metrics.calibration(split.test.targets, run) for name, run in shown.items()}
+worst = [
+    f"{(p['predicted'] - p['people']).abs().max():.2f} for {name}" for name, p in points.items()
+]
+page.say(f"The largest gap from the diagonal is {', '.join(worst)}.")
 
 # %% [markdown]
 # ## Where it fails
@@ -414,7 +433,8 @@ page.figure(
 #
 # ## Exercises
 #
-# **1.** The post's top-1 of about 40% comes from 174 pictures. How wide is its 95% interval?
+# **1.** The post's top-1 of about 40% comes from 174 pictures, by our count. How wide is its 95%
+# interval?
 
 # %% tags=["hide-cell"]
 right = np.arange(174) < 70  # 70 of 174 is 40%

@@ -64,7 +64,8 @@ shop, *other_shops = load_all(data)
 # ## Which network?
 #
 # Each frozen network gets both of the chapter's last layers: the post's recipe (`-kl`) and ours
-# (`-kl-best`). The split is the chapter's.
+# (`-kl-best`). The split is the chapter's. These networks give ours their last layer's
+# features alone, where the in-house VGG11 gives it three layers.
 
 
 # %%
@@ -102,7 +103,8 @@ for name in seen:
 
 # %% [markdown]
 # The in-house VGG11 joins them, where the data allows one. We also **unfreeze** its last block of
-# convolutions and its two hidden layers, and train them with a fiftieth of the learning rate.
+# convolutions and its two hidden layers, and train them with a fiftieth of the learning rate. That
+# run has fewer epochs (`unfrozen_epochs`), and millions more weights to fit to the same pictures.
 
 # %%
 if shop.pretraining:
@@ -146,6 +148,7 @@ metrics.record(results, shop.name, split.test.targets, hard)
 # %% tags=["hide-input"]
 entrants = hard | {model: predicted[model] for model in (f"{name}-kl", f"{name}-kl-best")}
 page.results_table(results.frame(shop.name, "").query("model == 'prior' or model in @entrants"))
+page.say(fit_recipe(seen[name])[0].overfitting())
 for rival in hard:
     gap = results.difference(shop.name, f"{name}-kl", rival, "kl")
     page.say(page.compare(f"{name}-kl", rival, "kl", gap, lower_wins=True))
@@ -162,14 +165,10 @@ if has_votes:
     usable, remaining, people = rivals.panel(split.test.votes, split.validation.votes, 10, seed)
     models = {k: [run[usable] for run in predicted[k]] for k in ("prior", f"{name}-kl")}
     metrics.record(results, shop.name, remaining, models | {"panel": [people]}, "remaining votes")
-    floor, model, panel = (
-        results.get(shop.name, k, "kl", "remaining votes").value for k in [*models, "panel"]
-    )
-    page.say(
-        f"Against the votes that remain once a panel of ten is drawn, the prior's KL is {floor:.3f},",
-        f"the recipe's {model:.3f} and the panel's {panel:.3f}. So the recipe goes",
-        f"{(floor - model) / (floor - panel):.0%} of the way from knowing nothing to asking ten people.",
-    )
+    page.say("Here are the floor, the recipe and a panel of ten, against the remaining votes.")
+    page.results_table(results.frame(shop.name, "remaining votes"))
+    gap = results.difference(shop.name, f"{name}-kl", "panel", "top1", "remaining votes")
+    page.say(page.compare(f"{name}-kl", "panel", "top1", gap))
 else:
     page.say(f"A panel needs more than ten votes a picture, and {shop.name} has not got them.")
 
@@ -210,7 +209,7 @@ half, whole = list(by_pictures.values())[-2:]
 caption = f"Halving the pictures changes the KL by {half.value - whole.value:+.3f}."
 if has_votes:
     caption += f" Halving the raters changes it by {by_raters[5].value - by_raters[10].value:+.3f}."
-    caption += " Either would halve the labelling work."
+    caption += " Either halves the labelling work, so economise on whichever changes it less."
 page.figure(
     figure,
     f"{caption} Bars are 95% intervals over test pictures; validation keeps its ten votes throughout.",
@@ -220,10 +219,10 @@ page.figure(
 # %% [markdown]
 # ## The price of choosing the epoch on the set that you report
 #
-# The post picks the best of 100 epochs on 174 pictures, and reports its score on those same
-# pictures. The winner is partly just lucky on them. To measure that luck, we draw a small set from
-# our test pictures, pick the best epoch on it, and compare its score there with its score on all
-# the other test pictures. We do so a thousand times.
+# As we read it, the post picks the best of 100 epochs on 174 pictures, and reports its score on
+# those same pictures. The winner is partly just lucky on them. To measure that luck, we draw a
+# small set from our test pictures, pick the best epoch on it, and compare its score there with its
+# score on all the other test pictures. We do so a thousand times.
 
 # %%
 head = fit_recipe(seen[name])[0]
@@ -245,7 +244,7 @@ low, high = np.percentile(luck, [2.5, 97.5])
 page.say(
     f"On average the reported top-2 is {100 * luck.mean():.1f} points too high. In 95% of the draws",
     f"its error lies between {100 * low:+.1f} and {100 * high:+.1f} points, since a small set is",
-    "noisy whether or not it was used for choosing. The harder the task, the larger both effects.",
+    "noisy whether or not it was used for choosing.",
 )
 
 # %% [markdown]
@@ -276,7 +275,8 @@ def cross_validate(name, everything):
 for other in other_shops:
     targets = all_targets(other)
     labelled = Labelled(targets.index, targets.to_numpy(), votes=None)
-    for network in networks(other, other_picture_size):
+    page.say(f"There are {len(targets):,} pictures. The classes are {', '.join(targets.columns)}.")
+    for network in [Pixels(), *networks(other, other_picture_size)]:
         found = cross_validate(network.name, look(network, other, labelled, n_views=3))
         metrics.record(results, other.name, labelled.targets, found)
 
@@ -291,18 +291,24 @@ for other in other_shops:
         "reports about 0.40 for top-1 and 0.60 for top-2 on its own eight personas.",
         alt="A dot and an interval for each model, for KL, top-1 and top-2.",
     )
-    for model in table["model"].unique()[1:]:
-        gap = results.difference(other.name, model, "prior", "kl")
-        page.say(page.compare(model, "prior", "kl", gap, lower_wins=True))
+    gaps = {
+        m: results.difference(other.name, m, "prior", "kl") for m in table["model"].unique()[1:]
+    }
+    page.say("These are the paired differences from the prior. Below zero is better.")
+    page.results_table(results.frame(other.name, "minus prior"))
+    if all(gap.high >= 0 for model, gap in gaps.items() if model.endswith("-kl")):
+        page.say(
+            "On this task, the post's recipe is not clearly better in KL than ignoring the picture."
+        )
 if not other_shops:
     page.say("This run names no second data set, so there is nothing to cross-validate.")
 
 # %% [markdown]
 # ## Take-aways
 #
-# - Always try raw pixels. A famous network helps only if its training pictures resemble yours.
+# - Always try raw pixels. A famous network may add little on pictures unlike those that it knows.
 # - Before paying for more labels, draw the learning curves: they say which kind to buy.
-# - On a subjective task, look at the prior's accuracy before you judge your own.
+# - On a subjective task, look at the prior before you judge your own score. It can be hard to beat.
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -84,7 +84,9 @@ seeds = range(seed, seed + n_seeds)
 # such user's clicks are hidden. The model sees the rest, and must find the hidden ones.
 #
 # Labels are scarce in a real shop, so we make them scarce here. The model sees the styles of only
-# some items. The others' labels are kept back to judge it.
+# some items. The other items are split in two, and their labels are kept back: half for validation,
+# and half for the test. (The paper says that 2% of its items have labels, but its counts, 8,136 of
+# 40,926, make 20%. We follow the counts.)
 
 # %%
 study = prepare_styles(shop, min_items, min_users, labelled_share, seed)
@@ -118,7 +120,7 @@ else:
 # SCR has two parts, which are trained one after the other.
 #
 # 1. The **text encoder** reads the descriptions of five of a user's items, and gives the
-#    probability that she likes each style. That is her **style profile**.
+#    probability, for each style, that at least one of them has it. That is her **style profile**.
 # 2. The **click VAE** reads her clicks together with that profile, and scores every item.
 
 # %% tags=["hide-input"]
@@ -184,9 +186,10 @@ if study.has_text:
 # %% [markdown]
 # ## Step 2: from labelled items to labelled users
 #
-# No user has a label, so the paper makes some up. Take five of a real user's *labelled* items. The
-# mean of their vectors is the input, and the target says which styles at least one of them has.
-# The paper calls this **label propagation**. Here it is for five made-up items:
+# No user has a label, so the paper makes some up. Take five of a real user's *labelled* items, or
+# all of them if she has fewer. The mean of their vectors is the input, and the target says which
+# styles at least one of them has. The paper calls this **label propagation**. Here it is for five
+# made-up items:
 #
 # | | rustic | modern | glam |
 # |---|---|---|---|
@@ -202,13 +205,26 @@ if study.has_text:
 # %%
 page.source(content.labelled_samples)
 
+# %% tags=["hide-input"]
+if study.styles:
+    _, targets = content.training_samples(train.matrix, vectors, known, seed)
+    n_labelled = train.matrix @ known.any(axis=1)
+    page.say(
+        f"Ten rounds give {len(targets):,} examples, and {(n_labelled[n_labelled > 0] < 5).mean():.0%}",
+        "of them have fewer than five items. Here is the paper's Table 1 for them: how often each",
+        "style is in the target.",
+    )
+    page.table(
+        pd.DataFrame([targets.mean(axis=0)], columns=study.styles).map("{:.0%}".format), False
+    )
+
 # %% [markdown]
 # The text encoder is a small neural network with one output per style, trained on those examples.
 #
 # > **Two readings of the paper.** Its Algorithm 2 keeps a style that *more* than one item in five
 # > has, which would drop "modern" above, while its prose says *at least* one. We follow the prose.
 # > And its loss only rewards saying yes, so answering yes to everything would be perfect. We use
-# > the usual binary cross-entropy, which also penalises a wrong yes.
+# > the usual yes-or-no loss, *binary cross-entropy*, which also penalises a wrong yes.
 
 
 # %%
@@ -222,7 +238,7 @@ encoders = fit_encoders(study, vectors) if study.styles else []
 # %% [markdown]
 # ### Does it know a style when it sees one?
 #
-# We make up test users in the same way, from items whose labels were kept back. The measure is
+# We make up test users in the same way, from five test items each. The measure is
 # **AUC**: the chance that a user who has a style scores higher for it than one who does not. 0.5 is
 # a coin toss, and 1 is perfect. The baseline is logistic regression, a linear model. It gets the
 # same examples, and its penalty is chosen on the validation items.
@@ -259,6 +275,10 @@ if study.styles:
 # Table 3, with the variant behind the paper's headline gap of 0.172.
 #
 # ### What do the profiles look like?
+#
+# A user can have several styles at once, so a profile need not add up to 1. Some styles tend to
+# come together and others to exclude each other, which will matter when chapter 4 asks for a new
+# one.
 
 # %% tags=["hide-input"]
 if study.styles:
@@ -295,7 +315,7 @@ if study.styles:
 # \qquad\qquad z,\, s \;\xrightarrow{\;\text{decoder}\;}\; \text{a share } p_i \text{ for each item
 # } i$$
 #
-# The shares add up to 1, so items compete. The loss for one user is
+# A **softmax** makes the shares add up to 1, so items compete. The loss for one user is
 #
 # $$-\sum_{i \text{ clicked}} \log p_i \;+\; \beta \cdot \text{KL}$$
 #
@@ -311,7 +331,7 @@ page.source(ClickVAE.loss)
 #
 # | Model | Its condition |
 # |---|---|
-# | `vae-cf` | none: the plain VAE, for collaborative filtering |
+# | `vae-cf` | none: the plain VAE, which has only the clicks (*collaborative filtering*) |
 # | `scr-no-lp` | a text encoder with no label propagation, which learns from the VAE's loss alone |
 # | `scr` | the text encoder of step 2, **frozen** so that its outputs keep their meaning |
 #
@@ -343,15 +363,16 @@ _, axes = plt.subplots()
 looks = {"vae-cf": (plots.GREY, "--"), "scr-no-lp": (plots.ORANGE, ":"), "scr": (plots.BLUE, "-")}
 for name, runs in vaes.items():
     curves = np.transpose([run.validation_ndcg for run in runs])
-    lines = axes.plot(range(1, epochs + 1), curves, looks[name][1], color=looks[name][0], lw=1.2)
+    curves = pd.DataFrame(curves, range(1, epochs + 1)).iloc[epochs // 3 :]
+    lines = axes.plot(curves, looks[name][1], color=looks[name][0], lw=1.2)
     lines[0].set_label(name)
 axes.set(xlabel="epoch", ylabel="validation NDCG@20")
 axes.locator_params(axis="x", integer=True)
 axes.legend(loc="lower right")
 page.figure(
     axes,
-    "One line per seed. A gap between two models means something only if it is wider than the "
-    "spread among the seeds.",
+    "One line per seed, without the first third of training. A gap between two models means "
+    "something only if it is wider than the spread among the seeds.",
     alt="Rising curves of validation NDCG by epoch, for each of the VAEs.",
 )
 
@@ -404,7 +425,8 @@ page.results_table(results.frame(setting="").query("metric != 'style-auc'"))
 # The paper reports an NDCG@20 of 0.157 for SCR, with or without label propagation, and 0.140 for
 # the plain VAE: a gain of 12%. Absolute scores do not travel between data sets, but a relative gain
 # might. We compare models on the *same* users, which cancels out the fact that some users are
-# easier than others. No test can show that a cost is exactly nothing, so we ask if it is under 2%.
+# easier than others. The paper also says that label propagation costs no accuracy. No test can
+# show that a cost is exactly nothing, so we ask if it is under 2%.
 
 # %% tags=["hide-input"]
 if study.styles:
@@ -422,7 +444,8 @@ for rival in ("ials", "ease"):
 #
 # A profile can help only if it tells the VAE something that the clicks do not. But the profile is
 # computed *from* five of those clicks, and the VAE sees them all. Two checks show how much is left
-# to add. Can a linear model guess a user's profile from the plain VAE's scores? And how well does
+# to add. Can a linear model guess a user's profile from a short summary (by PCA) of the plain VAE's
+# scores? And how well does
 # her profile agree with *itself*, when we draw five items again?
 
 # %%
@@ -431,14 +454,23 @@ if study.styles:
     scores = vaes["vae-cf"][0].score(test.shown.matrix)
     summary = PCA(min(50, min(scores.shape) // 4 + 1), random_state=seed).fit_transform(scores)
     from_clicks = cross_val_predict(LinearRegression(), summary, first, cv=min(5, len(test)))
-    for name, guess in {"the plain VAE's scores": from_clicks, "a second draw": second}.items():
-        link = pd.DataFrame(guess).corrwith(pd.DataFrame(first)).mean()
-        page.say(f"A guess from {name} has a correlation of {link:.2f} with her profile.")
+    by_vae, by_draw = (
+        pd.DataFrame(g).corrwith(pd.DataFrame(first)).mean() for g in (from_clicks, second)
+    )
+
+# %% tags=["hide-input"]
+if study.styles:
+    page.say(
+        f"The guess has a correlation of {by_vae:.2f} with her profile.",
+        f"A second draw has {by_draw:.2f}.",
+        "So the plain VAE, which has never seen a word or a label, knows her styles as well as the "
+        "profile does. What the profile adds is mostly the luck of the draw."
+        if by_vae >= by_draw
+        else "So the profile holds something that this guess does not.",
+    )
 
 # %% [markdown]
-# If the first figure is as high as the second, then the plain VAE, which has never seen a word or a
-# label, knows her styles as well as the profile does. What the profile adds is mostly the luck of
-# the draw. Text may help more in a shop whose clicks say less, or whose plain VAE is weaker.
+# Text may help more in a shop whose clicks say less, or whose plain VAE is weaker.
 #
 # So the profile need not make recommendations better. Its real use is that it is an input with a
 # *meaning*, which we are free to change. That is the next chapter.
@@ -467,7 +499,7 @@ page.say(f"By hand: {earned / perfect:.3f}. By the library: {ranking.ndcg(one_us
 free = cached(SCR(beta=0, epochs=epochs, seed=seed, device=device).fit, train, validation)
 for model in (vaes["vae-cf"][0], free):
     page.say(f"With β = {model.beta}, it is {max(model.validation_ndcg):.3f}.")
-page.say("The model also has dropout to stop it memorising, so the two remedies overlap.")
+page.say("Training also blanks parts of the code at random (dropout), which does a similar job.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -60,11 +60,12 @@ page.introduce(shop, "The split is the chapter's.")
 # %% [markdown]
 # ## The text encoder: all of Table 3
 #
-# With a **prior**, the encoder gives a mean and a variance for each style. In training its output
-# is blurred by that much noise, and a KL term pulls it towards the prior, as in the VAE. Under the
-# **Gaussian** prior each style stands alone. Under the **Dirichlet** prior they are shares that add
-# up to 1, so they compete. The **MSE** variant changes the target: it learns each style's *share*
-# of the five items, by squared error.
+# A **prior** is a distribution that the outputs are pulled towards. With one, the encoder gives a
+# mean and a variance for each style. In training its output is blurred by that much noise, and a KL
+# term pulls it towards the prior, as in the VAE. Under the **Gaussian** prior each style stands
+# alone. Under the **Dirichlet** prior they are shares that add up to 1, so they compete. The
+# **MSE** variant changes the target: it learns each style's *share* of the five items, by squared
+# error.
 
 # %%
 page.source(TextEncoder.label_loss)
@@ -117,7 +118,7 @@ def auc_gap(model, rival):
 
 # %% [markdown]
 # The paper's best encoder has the Gaussian prior. It is 0.172 above logistic regression, and 0.006
-# above the encoder with no prior. To test "best", we hold it to the stronger of the other two.
+# above the encoder with no prior.
 
 # %% tags=["hide-input"]
 claim = "with a Gaussian prior, the text encoder beats logistic regression by 0.172 in mean AUC"
@@ -125,7 +126,8 @@ page.verdict(results, shop, claim, 0.172, auc_gap("scr-gaussian", "logistic-regr
 gaps = {rival: auc_gap("scr-gaussian", rival) for rival in ("scr", "scr-dirichlet")}
 for rival, gap in gaps.items():
     page.say(page.compare("scr-gaussian", rival, "style-auc", gap, spec="+.4f"))
-page.verdict(results, shop, "the Gaussian prior is best", 0, min(gaps.values()), "+.4f")
+claim = "the Gaussian prior is best, 0.006 above no prior"
+page.verdict(results, shop, claim, 0.006, gaps["scr"], "+.4f")
 
 # %% [markdown]
 # ### Does the MSE variant collapse?
@@ -141,6 +143,7 @@ for name in ("scr", "scr-mse"):
     page.say(
         f"{name}: a style's standard deviation across users is {spread:.2f}; AUC is {auc:.3f}."
     )
+page.say("So it does not collapse here." if auc > 0.6 else "So it has learnt very little here.")
 
 # %% [markdown]
 # Shares are smaller numbers than yes-or-no targets, so less spread is to be expected. When a loss
@@ -150,8 +153,9 @@ for name in ("scr", "scr-mse"):
 #
 # The first is the leak: we leave the styles' names in the text. The second is honest, but goes
 # beyond the paper. We guess every item's styles from the items that are clicked along with it, as
-# [chapter 4](04_injection.ipynb) does, and train on those guesses too. It uses no further label,
-# but it has seen the test items' *clicks*, so it says less about a brand-new item.
+# [chapter 4](04_injection.ipynb) does, and train on those guesses too. That many more items suit a
+# larger network, so we also try the larger network alone. Guessing uses no further label, but it
+# has seen the test items' *clicks*, so it says less about a brand-new item.
 
 # %%
 leaky_vectors = study.item_vectors(word2vec, seed, mask=False)
@@ -159,7 +163,8 @@ guessed = (cached(guess_styles, *inputs) > 0.5).astype("float32")
 larger = {"hidden": 256, "dropout": 0.05, "steps": 4000, "weight_decay": 0.1}
 variants = {
     "names left in": (fit_encoders(leaky_vectors), leaky_vectors),
-    "guessed labels": (fit_encoders(vectors, guessed, **larger), vectors),
+    "a larger network": (fit_encoders(vectors, **larger), vectors),
+    "that and guessed labels": (fit_encoders(vectors, guessed, **larger), vectors),
 }
 
 # %% tags=["hide-input"]
@@ -176,7 +181,8 @@ for setting, variant in variants.items():
 # If only one model is tuned, a comparison measures the tuning. So every setting below is tried on
 # all three VAEs, on validation, and the chapter gives all three the same one. The first row is the
 # chapter's: 400 hidden units, a code of 400 numbers, and dropout at the decoder's input, where the
-# paper puts it. **Dropout** blanks some of a layer's inputs at random during training.
+# paper puts it (ours spares the profile). **Dropout** blanks some of a layer's inputs at random
+# during training.
 
 # %%
 SETTINGS = {
@@ -231,26 +237,31 @@ for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items(
 # **cSLIM** (Ning and Karypis, 2012) is a relative of EASE. It predicts each item from a few similar
 # items, with weights that may not be negative. The same weights must also rebuild each item's
 # *words* from its neighbours' words, which is how the text gets a say. We let validation choose
-# how large a say, with none as an option.
+# how large a say, with none as an option. That one, plain `slim`, is in the table too.
 
 
 # %%
 def fit_cslim(study):
     grid = [CollectiveSLIM(study.texts, *setting) for setting in [(0, 30), (10, 30), (10, 200)]]
-    best = best_on_validation(grid, study.users.train, study.users.validation)
+    best = best_on_validation(grid, users := study.users.train, study.users.validation)
     page.say(
         f"cSLIM takes a text weight of {best.text_weight} and a ridge penalty of {best.ridge}."
     )
-    return cached(best.fit, study.users.train)
+    return {"cslim": cached(best.fit, users), "slim": cached(grid[0].fit, users)}
 
 
 def evaluate(name, users, models):
     for model, run in models.items():
         results.add_rankings(name, model, [ranking.rank_hidden(run.score, users.test)])
     page.results_table(results.frame(name, "").query("metric != 'style-auc'"))
+    page.say(
+        page.compare(
+            "cslim", "slim", "ndcg@20", results.difference(name, "cslim", "slim", "ndcg@20")
+        )
+    )
 
 
-evaluate(shop.name, study.users, fitted | {"cslim": fit_cslim(study)})
+evaluate(shop.name, study.users, fitted | fit_cslim(study))
 
 # %% tags=["hide-input"]
 claims = {
@@ -269,7 +280,8 @@ page.say(page.compare("scr-dirichlet-code", "scr", "ndcg@20", gap))
 #
 # ## A shop with natural popularity
 #
-# A second shop shows which findings belong to the first one's data. Here we run the models that
+# A finding may belong to one shop's data. Does a condition help elsewhere, and do the linear
+# models keep their place? Here we run the models that
 # need no labels, with the same filter and the same kind of split, by user.
 
 
@@ -282,9 +294,7 @@ def without_labels(study):
         "ease": [EASE(penalty) for penalty in (30, 100, 300, 1000)],
     }
     models = {k: best_on_validation(g, users.train, users.validation) for k, g in grids.items()}
-    models = {k: model.fit(users.train) for k, model in models.items()} | {
-        "cslim": fit_cslim(study)
-    }
+    models = {k: model.fit(users.train) for k, model in models.items()} | fit_cslim(study)
     models["vae-cf"] = fit_vae(users, None)
     if study.has_text:
         blank = TextEncoder(seed=seed, device=device).untrained(
@@ -310,6 +320,8 @@ for other in other_shops:
         if model in models:
             gap = results.difference(other.name, model, rival, "ndcg@20")
             page.say(page.compare(model, rival, "ndcg@20", gap))
+    scores = results.frame(other.name, "").query("metric == 'ndcg@20'").set_index("model")["value"]
+    page.say(f"From best to worst, the order here is: {', '.join(scores.nlargest(9).index)}.")
 if not other_shops:
     page.say("This run names no second data set.")
 
@@ -317,6 +329,7 @@ if not other_shops:
 # ## Take-aways
 #
 # - Look at a gap's interval before you explain the gap.
+# - If text does not help one model, it may still help another that uses it item by item.
 # - Give every model in a comparison the same search.
 # - A baseline's score in a paper is one team's tuning of it, on one data set.
 

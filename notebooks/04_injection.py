@@ -46,7 +46,9 @@ min_users: int = 30  # items with fewer users are left out
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
 epochs: int = 12  # passes of the click VAE over the training users
-wanted_lift: float = 3.0  # each dial is set, on validation, to raise a style's presence this much
+wanted_lift: float = (
+    3.0  # each dial is set, on validation, to this lift, or the highest that all reach
+)
 
 # %% tags=["hide-input"]
 from functools import partial
@@ -117,7 +119,8 @@ wanted = feedback.one_hot(styles, wish)
 
 # %% tags=["hide-input"]
 page.say(
-    f"Her leading style is {favourite}, and she asks for {wish}.",
+    f"Her items include: {'; '.join(shop.titles()[reader.items[reader.matrix.indices[:4]]])}.",
+    f"The five drawn for her profile make {favourite} her leading style. She asks for {wish}.",
     "Each item's true styles are in square brackets.",
 )
 names = shop.titles() + " [" + shop.column("styles").str.replace("|", ", ") + "]"
@@ -127,12 +130,15 @@ shown = pd.DataFrame({name: top["item_id"].map(names) for name, top in tops.item
 page.table(shown.replace(r" \[\]$", "", regex=True).reset_index(), index=False)
 
 # %% [markdown]
+# Ask two things of the right-hand list. Does it have the style? And would you still know that it is
+# hers? If not, the injection has overshot, and the rest of this chapter is about doing better.
+#
 # ### Where the wanted profile comes from
 #
 # Any profile can be injected, so each kind of feedback only has to be turned into one. A **blend**
 # goes part of the way to the one-hot. A **quiz** sets the styles that she answered, from 1 ("not
 # for me") to 5 ("love it"). And the text encoder can read a profile from the items that she **rated
-# highest**. With no feedback, she keeps her own profile.
+# highest**. With no feedback, she keeps her own profile. Any profile read from five items is noisy.
 
 # %%
 profiles = {
@@ -206,22 +212,32 @@ page.figure(
 
 # %% [markdown]
 # The paper's headline is that the injected style's **presence** rises by 133%. It gives no formula.
-# We take the injected style's mean entry after injection, over its mean in the users' own
-# profiles, minus 1.
+# We compare the injected style's entry after injection with its entry in the users' own profiles.
+# The paper speaks of an *average* rise, which can be read in two ways, so we judge both: the mean
+# of each style's rise, and the rise in the mean over styles. Exercise 2 shows why they differ.
 
 # %%
-asked_entry = read.diagonal(axis1=0, axis2=2)
-own_measure = intervals.paired_lift(asked_entry.mean(axis=1), own_profiles.mean(axis=1))
-results.put(shop.name, "one-hot", "presence-lift", own_measure, "by the text encoder")
-claim = "injection raises a style's presence by 133%, as the text encoder sees it"
-page.verdict(results, shop, claim, 1.33, own_measure, "+.0%")
+asked_entry = read.diagonal(axis1=0, axis2=2)  # user × style
+readings = {
+    "mean of the rises": lambda new, old: (new.mean(axis=0) / old.mean(axis=0)).mean() - 1,
+    "rise in the mean": lambda new, old: new.mean() / old.mean() - 1,
+}
+for reading, rise in readings.items():
+    found = intervals.bootstrap(rise, asked_entry, own_profiles)
+    results.put(shop.name, "one-hot", "presence-lift", found, f"by the text encoder, {reading}")
+    claim = f"injection raises presence by 133%, as the text encoder sees it ({reading})"
+    page.verdict(results, shop, claim, 1.33, found, "+.0%")
 
 # %% [markdown]
+# A verdict can turn on a formula that a paper leaves out. Trust the size more than the label.
+#
 # ## An independent measure
 #
 # In that test the model marks its own homework. If the text encoder mistook every tale of knights
 # for history, the decoder would learn the same mistake, and the two would agree. We have the true
-# labels, so we can simply count.
+# labels, so we can simply count. The scale is different: a profile says whether *any* of five items
+# has a style, which is often true already, while a count gives the style's *share* of the list. So
+# the same change can look larger when counted.
 
 # %%
 truth = study.labels.to_numpy()
@@ -271,12 +287,19 @@ def rerank(guesses):
 
 # %% [markdown]
 # **`steered`** is ours. SCR's decoder was only ever taught to rebuild *all* of a user's clicks, and
-# a one-hot is a profile that it has hardly seen. So we train a copy on requests. It gets a direct
-# line from the request to each item, which starts out as `rerank`'s bonus, and then the whole
-# network learns from this loss.
+# a one-hot is a profile that it has hardly seen. So we train a copy on requests. It also gets a
+# learnt bonus for each style and item, which starts out as `rerank`'s. At each step we
+#
+# 1. hide some of a user's clicks;
+# 2. pretend that she asked for a style that the hidden ones have;
+# 3. reward the network for finding the hidden clicks, above all those of that style.
 
 # %%
 page.source(steering.Steered.loss)
+
+# %% [markdown]
+# More training might help even with no requests in it. So there is one more rival, as a control:
+# `rerank-trained` gets the same extra training with meaningless requests, and is then re-ranked.
 
 
 # %%
@@ -284,10 +307,12 @@ def methods(study, model):
     vectors, known = model.encoder.vectors, study.labels_of("train")
     guesses = cached(steering.guess_styles, model.clicks.matrix, vectors, known)
     steered = cached(steering.Steered(model, guesses).fit)
+    control = cached(steering.Steered(model, 0 * guesses).fit)
     return {
         "one-hot-dial": one_hot(model),
         "rerank-text": rerank(model.encoder.predict(vectors)),
         "rerank": rerank(guesses),
+        "rerank-trained": lambda h, _, asked: rerank(guesses)(h, control.inject(h, asked), asked),
         "steered": lambda histories, plain, request: steered.inject(histories, request),
     }
 
@@ -305,23 +330,26 @@ def sweep(study, model):
     for name, method in methods(study, model).items():
         settings = injection.steer(model.score, method, users, len(study.styles), STRENGTHS)
         curves[name] = [Outcome.of([lists], users, labels) for lists in settings]
-    return curves
+    base = curves["rerank"][0].presence.mean()
+    lifts = {name: [o.presence.mean() / base - 1 for o in curve] for name, curve in curves.items()}
+    return curves, lifts
 
 
-curves = sweep(study, model)
+curves, lifts = sweep(study, model)
+common_lift, _ = injection.set_dials(wanted_lift, STRENGTHS, lifts)
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.5), sharex=True)
-colours = [plots.ORANGE, plots.GREY, plots.GREEN, plots.BLUE]
-for (name, curve), colour, marker in zip(curves.items(), colours, "s^Do", strict=True):
-    lift = [o.presence.mean() / curve[0].presence.mean() - 1 for o in curve]
-    look = {"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1.2}
-    left.plot(lift, [o.ndcg.mean() / curve[0].ndcg.mean() for o in curve], label=name, **look)
-    right.plot(lift, [o.style_ndcg_by_user().mean() for o in curve], **look)
+colours = [plots.ORANGE, plots.GREY, plots.GREEN, plots.RED, plots.BLUE]
+for (name, curve), colour, marker in zip(curves.items(), colours, "s^Dxo", strict=True):
+    look = {"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1.1}
+    kept = [o.ndcg.mean() / curve[0].ndcg.mean() for o in curve]
+    left.plot(lifts[name], kept, label=name, **look)
+    right.plot(lifts[name], [o.style_ndcg_by_user().mean() for o in curve], **look)
 for panel, measure in ((left, "ndcg-kept"), (right, "style-ndcg")):
-    panel.axvline(wanted_lift, color=plots.GREY, linestyle=":")
-    panel.set(xlabel="presence-lift", ylabel=measure, ylim=0)
-figure.legend(loc="outside lower center", ncols=4)
+    panel.axvline(common_lift, color=plots.GREY, linestyle=":")
+    panel.set(xlabel="presence-lift", ylabel=measure)
+figure.legend(loc="outside lower center", ncols=5)
 page.figure(
     figure,
     f"Presence against relevance, on validation. Each line is one dial, turned from 0 to "
@@ -338,12 +366,11 @@ page.figure(
 
 
 # %%
-def evaluate(name, study, models, curves):
-    users, found, dials = study.users.test, {}, {}
-    for method, curve in curves.items():
-        presences = [outcome.presence.mean() for outcome in curve]
-        dials[method] = injection.strength_for(wanted_lift, STRENGTHS, presences)
-    page.say("The strengths are:", ", ".join(f"{k} {v:.2f}" for k, v in dials.items()) + ".")
+def evaluate(name, study, models, lifts):
+    users, found = study.users.test, {}
+    lift, dials = injection.set_dials(wanted_lift, STRENGTHS, lifts)
+    strengths = ", ".join(f"{method} {strength:.2f}" for method, strength in dials.items())
+    page.say(f"Every dial can reach a lift of {lift:.2f}. The strengths for it are: {strengths}.")
     for model in models:
         steer = partial(injection.steer, model.score, users=users, n_styles=len(study.styles))
         lists = dict(
@@ -356,13 +383,13 @@ def evaluate(name, study, models, curves):
     record(results, name, found, study, models[0].encoder.vectors)
 
 
-evaluate(shop.name, study, models, curves)
+evaluate(shop.name, study, models, lifts)
 
 # %% tags=["hide-input"]
 for other in other_shops:
     page.introduce(other)
     more, fitted = trained(other)
-    evaluate(other.name, more, fitted, sweep(more, fitted[0]))
+    evaluate(other.name, more, fitted, sweep(more, fitted[0])[1])
 headline = ["presence-lift", "ndcg-kept", "style-ndcg"]
 page.figure(
     plots.intervals(results.frame(shop.name, "").query("model != 'plain'"), headline, ["steered"]),
@@ -371,16 +398,20 @@ page.figure(
     alt="A dot and an interval for each method on three measures. The table gives the values.",
 )
 page.results_table(results.frame(setting="").query("metric in @headline"))
-for rival in ("one-hot-dial", "rerank-text", "rerank"):
-    gap = results.difference(shop.name, "steered", rival, "style-ndcg")
-    page.say(page.compare("steered", rival, "style-ndcg", gap))
+for pair in [("rerank", "one-hot-dial"), ("steered", "rerank"), ("steered", "rerank-trained")]:
+    gaps = {m: results.difference(shop.name, *pair, m) for m in ("style-ndcg", "ndcg@20")}
+    page.say(*(page.compare(*pair, metric, gap) for metric, gap in gaps.items()))
 gap = results.difference(shop.name, "steered", "rerank", "presence")
 page.say(f"As a check that this is fair, steered's presence minus rerank's is {gap:+.3f}.")
+if gaps["style-ndcg"].low <= 0:
+    page.say(
+        "So what steered gains over rerank may come from more training, not from the requests."
+    )
 
 # %% [markdown]
 # Read the steps one at a time. From `rerank-text` to `rerank`, only the guesses improve. From
-# `rerank` to `steered`, only the training is added, and that includes a few more epochs on the
-# clicks, which may help whatever the request. Credit each idea with its own step, and no more.
+# `rerank` to `rerank-trained`, only training is added. From there to `steered`, only the requests
+# in that training. Credit each idea with its own step, and no more.
 #
 # The paper offers injection as a way to **diversify**. `diversity` is 1 minus the mean cosine
 # between the text vectors of two items in one list. `coverage` is the share of the catalogue that
@@ -420,11 +451,15 @@ gap = intervals.paired_difference(*(survives[everyone, asks[ask]] for ask in rev
 results.put(shop.name, "one-hot", "list-kept", gap, "opposed minus allied")
 claim = "an opposed style leaves more of the user's own list in place"
 page.verdict(results, shop, claim, 0, gap, "+.1%")
+opposed = rows["most opposed"]
+page.say(
+    "Here an opposed request does take, and her old interests pay for it."
+    if opposed["style's share, injected"] > 0.25
+    else "Here an opposed request does little. However graceful, to her that is a quiz that failed."
+)
 
 # %% [markdown]
-# Read the second row as the customer would. If the style's share stays low, her request did
-# nothing, however gracefully. If it rises while little of her list survives, the request worked,
-# and her old interests paid for it. A shop that wants a fallback should set one with the dial, not
+# A shop that wants a fallback should set one with the dial, not
 # hope for one.
 #
 # No offline figure can fully judge such a request. We score relevance by what she *did* click,
@@ -457,13 +492,13 @@ for name, rule in {"raise one": raise_one, "one-hot": one_hot(model)}.items():
 
 # %% [markdown]
 # **2.** A style's share goes from 2% to 6% of the list, and another's from 30% to 36%. What is the
-# mean of the two lifts, and what is the lift of the mean? Which does this chapter report?
+# mean of the two lifts, and what is the lift of the mean? Which is `presence-lift`?
 
 # %% tags=["hide-cell"]
 old, new = np.array([0.02, 0.30]), np.array([0.06, 0.36])
 page.say(
     f"The mean of the lifts is {(new / old - 1).mean():+.0%}, which the rare style dominates.",
-    f"The lift of the mean, which we report, is {new.mean() / old.mean() - 1:+.0%}.",
+    f"The lift of the mean, which is presence-lift, is {new.mean() / old.mean() - 1:+.0%}.",
 )
 
 # %% tags=["remove-cell"]

@@ -115,8 +115,8 @@ page.figure(
 #
 # **BM25** gives an item points for each stem that it shares with the request: more for a rare stem,
 # and fewer if the item's text is long. A **text encoder** is a pre-trained language model that
-# turns a text into a vector of length 1, so that texts of like meaning have a large dot product.
-# Try both on a made-up catalogue of three items.
+# turns a text into a vector, scaled to unit length, so that texts of like meaning have a large dot
+# product. Try both on a made-up catalogue of three items.
 
 # %%
 toy_items = ["scarlet evening gown", "red cotton socks", "blue denim jacket"]
@@ -130,7 +130,7 @@ page.table(pd.DataFrame({"item": toy_items, "BM25": by_words, "encoder": by_mean
 page.say(
     f'For "{toy_request}", BM25 picks the {toy_items[by_words.argmax()]}, and the encoder picks',
     f"the {toy_items[by_meaning.argmax()]}. The encoder throughout this run is",
-    f"{model_label(source)}; the paper used CLIP's text model.",
+    f"{model_label(source)}; the paper used the text half of CLIP, a model of text and pictures.",
 )
 
 # %% [markdown]
@@ -172,7 +172,7 @@ page.source(matching_loss)
 
 # %% [markdown]
 # The paper does not give the contrastive term, its weight, the towers' sizes or the optimiser. Our
-# choices are a softmax over the batch, equal weights, one hidden layer and AdamW.
+# choices are a softmax over the batch, equal weights, one hidden layer and the AdamW optimiser.
 #
 # After each **epoch**, or pass over the training pairs, we measure the **mean reciprocal rank**
 # (MRR) on validation: 1 for a right item in first place, 1/2 in second, 1/3 in third, and so on.
@@ -214,7 +214,8 @@ page.figure(
 #
 # We also score a **list of two**: the right item and one random wrong one. `precision@1` is how
 # often the right one comes first. The paper does not say how long its lists were, but its random
-# baseline has a precision@1 of 0.50, which is what a list of two would give.
+# baseline has a precision@1 of 0.50, so about half of each list was right. A list of two is the
+# simplest such list. The paper's other figures show that its lists were somewhat longer.
 
 
 # %%
@@ -267,7 +268,7 @@ page.say(
 
 # %% [markdown]
 # On its private data, the paper's Table 3 gives a precision@1 of 0.763 for WhisperLite and 0.504
-# for BM25. We hold that gap to our lists of two.
+# for BM25. Our lists of two only approximate its protocol, so take this verdict as a rough one.
 
 # %%
 gap = results.difference(shop.name, "whisper-lite", "bm25", "precision@1", "list of two")
@@ -276,8 +277,8 @@ page.verdict(results, shop, "WhisperLite beats BM25 by 0.259 in precision@1", 0.
 # %% [markdown]
 # ## Where it fails
 #
-# Split the test requests by whether they share a stem with their item. The first group is the
-# reason for using a learnt model at all, and it is the harder one.
+# Split the test requests by whether they share a stem with their item. Those that share none are
+# the reason for using a learnt model at all, and they are the harder group.
 
 # %%
 test_overlap = shared_stems(split.test)
@@ -305,7 +306,8 @@ def top_ten(request):
 
 striped = np.array(["stripe" in stems(text) for text in split.test.texts])
 asks = ("has stripes", "has no stripes")
-page.table(pd.DataFrame({ask: top_ten(ask).apply(lambda top: striped[top].sum()) for ask in asks}))
+found = {f'"{ask}"': top_ten(ask).apply(lambda top: striped[top].sum()) for ask in asks}
+page.table(pd.DataFrame(found).add_prefix("striped items of 10, for "))
 
 # %% [markdown]
 # ## Try a request of your own

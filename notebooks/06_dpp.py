@@ -22,7 +22,8 @@
 # A **determinantal point process** (DPP) gives a probability to every possible *set* of items. It
 # favours sets whose items are popular and unlike one another. This chapter rebuilds the low-rank
 # Bayesian DPP of
-# [Gartrell, Paquet and Koenigstein (2016)](https://github.com/cgartrel/LowRankDPP.jl), and asks
+# Gartrell, Paquet and Koenigstein (2016), from a summary of their talk and from
+# [their code](https://github.com/cgartrel/LowRankDPP.jl), and asks
 # whether it completes baskets better than counting does.
 #
 # **You will learn to**
@@ -119,14 +120,14 @@ page.figure(
 toy = pd.DataFrame({"white socks": [2.0, 0.0], "grey socks": [1.5, 0.5], "hat": [0.0, 1.0]}).T
 
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.2), sharex=True, sharey=True)
+figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.6), sharex=True, sharey=True)
 for panel, other in zip(panels, ["grey socks", "hat"], strict=True):
     a, b = toy.loc[["white socks", other]].to_numpy()
     panel.fill(*np.transpose([0 * a, a, a + b, b]), color=plots.ORANGE, alpha=0.35)
     for name, tip, lift in (("white socks", a, -0.25), (other, b, 0.12)):
         panel.arrow(0, 0, *tip, width=0.02, length_includes_head=True, color=plots.BLUE)
         panel.text(tip[0], tip[1] + lift, name, ha="center")
-    panel.set(title=f"area {abs(np.linalg.det([a, b])):g}", xlabel="trait 1", aspect="equal")
+    panel.set(title=f"area = {abs(np.linalg.det([a, b])):g}", xlabel="trait 1", aspect="equal")
 panels[0].set(ylabel="trait 2", xlim=(-0.3, 3.6), ylim=(-0.4, 1.4))
 page.figure(
     figure,
@@ -192,7 +193,7 @@ page.say(f"The model learns {used_rank} traits for each of {len(split.train.item
 # Many other matrices explain the baskets almost as well as the best one. The Bayesian approach
 # keeps them all, each weighted by how plausible it is. That weighting is the **posterior**. It
 # combines the data with a **prior**, our belief before seeing any: here, that every entry of $V$
-# is normal around zero with variance $1/\gamma$. The precision $\gamma$ is learnt too, by drawing
+# is normal around zero with variance $1/\gamma$. The number $\gamma$ is learnt too, by drawing
 # it afresh at each step given the current $V$, so there is no penalty to tune.
 #
 # To draw from the posterior we use **stochastic gradient Hamiltonian Monte Carlo** (SGHMC;
@@ -259,6 +260,8 @@ page.say(f"A validation cart holds: {'; '.join(titles[cart])}. Here is what each
 lists = {name: runs[0].recommend_from({"cart": cart}, k=4) for name, runs in models.items()}
 offers = {name: found.set_index("rank")["item_id"].map(titles) for name, found in lists.items()}
 page.table(pd.DataFrame(offers).drop(columns="dpp").reset_index(), index=False)
+if set(offers["dpp-bayes"]) == set(offers["popularity"]):
+    page.say("The DPP offers just the best-sellers: nothing in this cart pushes them away.")
 
 # %% [markdown]
 # ## Results
@@ -268,7 +271,8 @@ page.table(pd.DataFrame(offers).drop(columns="dpp").reset_index(), index=False)
 #
 # - `mpr`, the mean percentile rank, is 100 if the hidden item always comes first, and about 50
 #   for a random order.
-# - `precision@5` is the paper's name for the share of baskets whose hidden item is in the top five.
+# - `precision@5` is the authors' name for the share of baskets whose hidden item is in the top
+#   five.
 # - `log-likelihood` is the log probability of the whole basket. Only the DPPs have one.
 
 
@@ -325,7 +329,9 @@ common = split.train.matrix[:, np.argsort(-split.train.counts)[:50]]
 together = (common.T @ common).toarray() / len(split.train)
 alone = together.diagonal()
 pairs = np.triu(np.outer(alone, alone), k=1) > 0
-lift = together[pairs] / np.outer(alone, alone)[pairs]
+by_chance = np.outer(alone, alone)[pairs]
+lift = together[pairs] / by_chance
+beyond_luck = lift - 1 > 3 / np.sqrt(by_chance * len(split.train))  # three standard errors
 
 # %% tags=["hide-input"]
 axes = sns.histplot(np.minimum(lift, 6), binwidth=0.125, binrange=(0, 6))
@@ -335,12 +341,13 @@ axes.legend()
 page.figure(
     axes,
     f"Pairs among the {len(alone)} most popular items. {(lift > 1).mean():.0%} of them have a lift "
-    "above 1, which no DPP of this kind can express.",
+    f"above 1, and {beyond_luck.mean():.0%} are further above it than luck would explain. No DPP of "
+    "this kind can express those.",
     alt="A histogram of the pairs' lifts, with a vertical line at a lift of one.",
 )
 
 # %% [markdown]
-# Pairs to the right of the line are things that go together, such as two sizes of one product, and
+# Pairs to the right of the line are things that go together, such as two products of one brand, and
 # they are just what `co-occurrence` uses. A DPP is a good tool for *choosing a varied set*.
 # Predicting what people put together is a different job.
 #

@@ -48,7 +48,7 @@ def table(frame: pd.DataFrame, index: bool = True) -> None:
 def results_table(results: pd.DataFrame) -> None:
     """Rows of `Results.frame` as models by metrics, with the 95% intervals in brackets."""
     numbers = results[list(Estimate._fields)].map(plots.short)
-    cells = numbers["value"] + " [" + numbers["low"] + ", " + numbers["high"] + "]"
+    cells = numbers["value"] + " [" + numbers["low"] + ",\N{NO-BREAK SPACE}" + numbers["high"] + "]"
     index = ["dataset", "model"] if results["dataset"].nunique() > 1 else ["model"]
     wide = results.assign(cell=cells).pivot_table("cell", index, "metric", "first", sort=False)
     table(wide.rename_axis(columns=None).reset_index(), index=False)

@@ -29,7 +29,14 @@ def test_the_point_estimate_recovers_a_planted_dpp():
 def sampler_error():
     """Two items and rank 1: the posterior of v₁² can be integrated on a grid."""
     model = models.BayesianDPP(
-        rank=1, steps=50, batch_size=30, step_size=0.02, friction=0.3, n_samples=3000, thinning=5
+        rank=1,
+        steps=50,
+        batch_size=30,
+        step_size=0.02,
+        friction=0.3,
+        burn_in=500,
+        n_samples=3000,
+        thinning=5,
     )
     drawn = (
         model.fit(as_clicks([[1, 0]] * 20 + [[0, 1]] * 10 + [[0, 0]] * 30)).samples[:, 0, 0].numpy()

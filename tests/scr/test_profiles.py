@@ -86,6 +86,14 @@ def test_auc_is_high_for_true_labels_and_a_half_for_shuffled_ones(study, inputs,
     assert Exam(clicks, shuffled).by_style(runs, vectors).mean() == pytest.approx(0.5, abs=0.07)
 
 
+def test_an_interval_surrounds_the_mean_of_the_styles(study, model):
+    exam, judged = study.exam("test"), ([model.encoder], model.encoder.vectors)
+    assert not exam.histories.multiply(study.users.test.hidden).nnz
+    found = exam.mean(*judged)
+    assert found.low < found.value == pytest.approx(np.nanmean(exam.by_style(*judged)))
+    assert exam.mean(*judged, minus=judged) == (0, 0, 0)
+
+
 def test_a_dirichlet_profile_adds_up_to_one(inputs):
     profiles = TextEncoder(steps=5, prior="dirichlet").fit(*inputs).profiles(inputs[0])
     assert profiles.sum(axis=1) == pytest.approx(1, abs=1e-4)

@@ -56,10 +56,10 @@ def test_an_outcome_by_hand():
     assert injection.overlap(lists, other).tolist() == [[0.5, 0.5], [0, 0]]
 
 
-@pytest.mark.parametrize(("lift", "strength"), [(0.5, 0.5), (2, 1.5), (9, 2)])
-def test_the_dial_is_read_on_its_way_up(lift, strength):
-    found = injection.strength_for(lift, [0, 1, 2, 3], [0.1, 0.2, 0.4, 0.3])
-    assert found == pytest.approx(strength)
+def test_dials_are_set_to_a_lift_that_every_method_reaches():
+    lifts = {"peaks": [0, 1, 3, 2], "climbs": [0, 2, 4, 6]}
+    assert injection.set_dials(2, range(4), lifts) == (2, {"peaks": 1.5, "climbs": 1})
+    assert injection.set_dials(5, range(4), lifts) == (3, {"peaks": 2, "climbs": 1.5})
 
 
 def test_guesses_keep_known_labels_and_find_hidden_ones(study, inputs, steered):

@@ -66,7 +66,8 @@ PUBLIC = {
     "baby-apparel": PublicData(
         "baby-registry",
         partial(public.baby_registry, categories=["apparel"]),
-        "Each basket is the apparel section of a gift list that parents made for a baby on Amazon.",
+        "Each basket is the apparel section of a gift list that parents made for a baby on Amazon. "
+        "The section also holds a few things that are not clothes.",
     ),
     "baby-3-category": PublicData(
         "baby-registry",

@@ -72,7 +72,7 @@ class BayesianDPP(LowRankDPP):
 
     step_size: float = 0.005  # divided by the number of baskets
     friction: float = 0.1
-    burn_in: int = 500
+    burn_in: int = 1200
     n_samples: int = 100
     thinning: int = 15
 

@@ -106,8 +106,9 @@ def choose_backbone(
     network = cached(vgg.pretrain, pictures, labels, epochs, seed, device)
     return InHouse(network, device), (
         f"The frozen network is a VGG11 that we pre-train here, once, on {len(labels):,} other "
-        f"pictures with one label each. It takes pictures of {vgg.PICTURE_SIZE} pixels, and has "
-        "batch normalisation, which the post's ImageNet VGG11 had not."
+        f"pictures with one label each. It takes pictures of {vgg.PICTURE_SIZE} pixels, so its last "
+        "pooling is left out. Unlike the post's, it rescales each layer's outputs as it learns (batch "
+        "normalisation), and has no dropout between its hidden layers."
     )
 
 

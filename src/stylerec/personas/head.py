@@ -72,6 +72,13 @@ class Head:
         """Log probabilities, pictures × personas."""
         return self._logits(self._tensor(features)).log_softmax(dim=1).cpu().numpy()
 
+    def overfitting(self) -> str:
+        """A sentence on whether the validation loss ended more than 5% above its lowest."""
+        loss = self.history["validation loss"]
+        rise = loss.iloc[-1] / loss.min() - 1
+        answer = "Yes, if we had kept the last epoch" if rise > 0.05 else "No"
+        return f"Did we overfit? {answer}: the validation loss ends {rise:.0%} above its lowest."
+
     def at_epoch(self, epoch: int) -> Self:
         """A copy whose last layer is as it stood after `epoch`, counting from 1."""
         other = copy(self)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from stylerec.data.timed import TimedClicks
 from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.baselines import ItemCosine
 from stylerec.recommenders.carousels import OTHERS
+from stylerec.recommenders.factors import IALS
 
 
 def settings(models: Mapping[str, Recommender]) -> pd.DataFrame:
@@ -31,16 +33,20 @@ def settings(models: Mapping[str, Recommender]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "settings after validation"])
 
 
-def cosine_costs(clicks: Clicks, seed: int) -> pd.DataFrame:
-    """What item cosine costs on a random eighth, quarter and half of the items, and on all."""
+def cosine_costs(clicks: Clicks, rival: IALS, seed: int) -> pd.DataFrame:
+    """What item cosine and iALS cost on a random eighth, quarter and half of the items, and on all."""
     order, rows = np.random.default_rng(seed).permutation(len(clicks.items)), []
     for part in (8, 4, 2, 1):
         chosen = np.sort(order[: max(2, len(order) // part)])
         smaller = Clicks(clicks.matrix[:, chosen], clicks.users, clicks.items[chosen])
         started = time.perf_counter()
         model = ItemCosine().fit(smaller)
-        rows.append((len(chosen), model.n_cosines, time.perf_counter() - started))
-    return pd.DataFrame(rows, columns=["items", "cosines", "seconds to fit"])
+        between = time.perf_counter()
+        replace(rival).fit(smaller)
+        rows.append(
+            (len(chosen), model.n_cosines, between - started, time.perf_counter() - between)
+        )
+    return pd.DataFrame(rows, columns=["items", "cosines", "seconds, cosine", "seconds, ials"])
 
 
 def on_sale(shop: Shop, past: Clicks) -> tuple[pd.Index, str]:
@@ -54,9 +60,9 @@ def on_sale(shop: Shop, past: Clicks) -> tuple[pd.Index, str]:
 
 
 def favourite_theme(members: pd.DataFrame, history: pd.Index) -> str:
-    """The named carousel that holds most of a history. The catch-all is the last resort."""
-    counts = members.loc[history].sum()
-    return str(counts.mask(counts.index == OTHERS, 0.5).idxmax())
+    """The named carousel that a history holds most of, beyond its share of the catalogue."""
+    excess = members.loc[history].mean() - members.mean()
+    return str(excess.mask(excess.index == OTHERS, -np.inf).idxmax())
 
 
 def factor_meaning(factors: np.ndarray, members: pd.DataFrame, seed: int) -> pd.DataFrame:

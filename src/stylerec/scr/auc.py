@@ -9,7 +9,9 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from stylerec.evaluation.intervals import Estimate, bootstrap
-from stylerec.scr.content import labelled_samples
+from stylerec.scr.content import SAMPLE_SIZE, labelled_samples
+
+ENOUGH_USERS = 50  # where fewer have five labelled items, users with less are examined too
 
 
 class Predictor(Protocol):
@@ -27,14 +29,22 @@ def auc(has_style: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Exam:
-    """Users to make the five-item profiles from, and the held-out labels to mark them by."""
+    """Users to make three five-item profiles each from, and the held-out labels to mark them by."""
 
     histories: sparse.csr_array
     labels: np.ndarray
 
     def by_style(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
         """Each style's AUC, averaged over the runs."""
-        inputs, shares = labelled_samples(self.histories, vectors, self.labels, seed=0)
+        items = np.flatnonzero(self.labels.any(axis=1))
+        histories = self.histories[:, items]
+        has_five = np.diff(histories.indptr) >= SAMPLE_SIZE
+        if has_five.sum() >= ENOUGH_USERS:
+            histories = histories[has_five]
+        draws = [
+            labelled_samples(histories, vectors[items], self.labels[items], n) for n in range(3)
+        ]
+        inputs, shares = map(np.vstack, zip(*draws, strict=True))
         return np.mean([auc(shares > 0, run.predict(inputs)) for run in runs], axis=0)
 
     def mean(

@@ -83,8 +83,8 @@ class StyleData:
         return self.labels_of("train") + (1 + n_test / n_validation) * self.labels_of("validation")
 
     def exam(self, part: str) -> Exam:
-        """The `validation` or `test` users, with the labels of that part's items."""
-        return Exam(getattr(self.users, part).whole().matrix, self.labels_of(part))
+        """The `validation` or `test` users' shown clicks, with the labels of that part's items."""
+        return Exam(getattr(self.users, part).shown.matrix, self.labels_of(part))
 
 
 def prepare_styles(

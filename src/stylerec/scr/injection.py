@@ -1,6 +1,6 @@
 """Turns a steering method's dial, and measures what that does to the lists."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,11 +58,18 @@ class Outcome:
         return np.nanmean(self.style_ndcg[~np.isnan(self.style_ndcg).all(axis=1)], axis=1)
 
 
-def strength_for(lift: float, strengths: Sequence[float], presences: Sequence[float]) -> float:
-    """Where the dial first reaches a lift over `presences[0]`; or else where it comes closest."""
-    rising = int(np.argmax(presences)) + 1
-    highest_yet = np.maximum.accumulate(presences[:rising])
-    return float(np.interp((1 + lift) * presences[0], highest_yet, strengths[:rising]))
+def set_dials(
+    lift: float, strengths: Sequence[float], lifts: Mapping[str, Sequence[float]]
+) -> tuple[float, dict[str, float]]:
+    """The lift at which to compare some methods, and the strength at which each first reaches it.
+
+    `lifts` holds each method's lift at each strength. If one cannot reach `lift`, all aim lower.
+    """
+    lift, dials = min(lift, *map(max, lifts.values())), {}
+    for method, curve in lifts.items():
+        end = int(np.argmax(curve)) + 1
+        dials[method] = float(np.interp(lift, np.maximum.accumulate(curve[:end]), strengths[:end]))
+    return lift, dials
 
 
 def overlap(lists: Lists, others: Lists) -> np.ndarray:
