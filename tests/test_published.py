@@ -68,3 +68,56 @@ def test_the_manuals_python_runs(name, tmp_path, monkeypatch, capsys):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "book/appendix" / name).read_text(), re.S)
     exec(code, {})
     assert "a new cart" in capsys.readouterr().out or (tmp_path / "my-shop" / "items.csv").exists()
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
+def test_the_page_shows_the_recorded_verdicts(chapter):
+    outputs = [o for cell in pages.code_cells(pages.read(chapter.page)) for o in cell.outputs]
+    shown = [o.data["text/plain"] for o in outputs if o.data["text/plain"].startswith("Verdict")]
+    recorded = results(chapter.name, "verdicts.csv").itertuples()
+    for text, row in zip(shown, recorded, strict=True):
+        assert text.startswith(f"Verdict: {row.verdict}. The claim: {row.claim}.")
+
+
+@pytest.mark.parametrize(
+    ("name", "prose", "claim", "verdict"),
+    [
+        ("03_scr", "A gap that large needs a weak baseline", "0.167", "not reproduced"),
+        ("03_scr", "the profile need not make recommendations", "12%", "not reproduced"),
+        ("03_scr_further", "is one team's tuning of it", "cSLIM", "not reproduced"),
+        ("04_injection", "A verdict can turn on a formula", "mean of the rises", "reproduced"),
+        ("04_injection", "A verdict can turn on a formula", "rise in the mean", "not reproduced"),
+        ("04_injection", "not hope for one", "opposed", "not reproduced"),
+    ],
+)
+def test_prose_that_leans_on_a_verdict_still_has_it(name, prose, claim, verdict):
+    cells = pages.read(ROOT / "book" / f"{name}.ipynb").cells
+    assert any(prose in " ".join(cell.source.split()) for cell in cells)
+    verdicts = results(name, "verdicts.csv").set_index("claim")["verdict"]
+    assert verdicts.filter(like=claim).tolist() == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "higher", "lower"),
+    [
+        # "A random split flatters", though not "every model".
+        ("01_baselines", "ndcg@20", ("ials", "random split"), ("ials", "")),
+        (
+            "01_baselines",
+            "ndcg@20",
+            ("recent-popularity", ""),
+            ("recent-popularity", "random split"),
+        ),
+        # "Train on the shares."
+        ("02_personas", "kl", ("vgg11-hard-temperature", ""), ("vgg11-kl", "")),
+        # "A gain over the model that you extended is not a gain over all."
+        ("03_scr", "ndcg@20", ("ease", ""), ("scr", "")),
+        # "Try the obvious rival first."
+        ("04_injection", "ndcg-kept", ("rerank", ""), ("one-hot", "")),
+        # "Predicting what people put together is a different job."
+        ("06_dpp", "mpr", ("co-occurrence", ""), ("dpp-bayes", "")),
+    ],
+)
+def test_the_lessons_follow_from_the_results(name, metric, higher, lower):
+    table = results(name).query("metric == @metric").set_index(["model", "setting"])
+    assert table.loc[higher, "low"] > table.loc[lower, "high"]
