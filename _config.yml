@@ -9,9 +9,6 @@ execute:
 
 bibtex_bibfiles: [references.bib]
 
-html:
-  extra_footer: Text under CC BY 4.0, code under the MIT licence.
-
 launch_buttons:
   binderhub_url: ""
 
@@ -25,4 +22,5 @@ sphinx:
     html_theme_options:
       logo:
         text: Recommending with Style
+      extra_footer: Text under CC BY 4.0, code under the MIT licence.
       use_fullscreen_button: false

@@ -330,7 +330,7 @@ if not other_shops:
 # ## Take-aways
 #
 # - Look at a gap's interval before you explain the gap.
-# - If text does not help one model, it may still help another that uses it item by item.
+# - Before you credit the text with a gain, run the same model without it.
 # - Give every model in a comparison the same search.
 # - A baseline's score in a paper is one team's tuning of it, on one data set.
 

@@ -47,9 +47,7 @@ min_users: int = 30  # items with fewer users are left out
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
 epochs: int = 12  # passes of the click VAE over the training users
-wanted_lift: float = (
-    3.0  # each dial is set, on validation, to this lift, or the highest that all reach
-)
+wanted_lift: float = 3.0  # the methods are compared at this lift, if all can reach it
 
 # %% tags=["hide-input"]
 from functools import partial
@@ -266,7 +264,7 @@ page.figure(
 # - `style-ndcg`: NDCG@20 against only her hidden items *of that style*, where she has any. It asks
 #   whether the romance that we added is her kind of romance.
 #
-# ## A dial, and two rivals
+# ## A dial, and some rivals
 #
 # A shop will want to say *how much*. Any method gets a **strength** dial if we scale its change to
 # the scores.
