@@ -8,6 +8,7 @@ dependencies:
   - pip=26.2.1
   - beautifulsoup4=4.15.0
   - gensim=4.4.0
+  - hatchling=1.32.4
   - hypothesis=6.170.1
   - ipykernel=7.4.0
   - ipython=9.17.1

@@ -1,6 +1,11 @@
+import os
+import subprocess
+import sys
 import tomllib
+import zipfile
 
 import yaml
+from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 
 PYPI_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
@@ -19,6 +24,21 @@ def test_every_range_has_one_exact_pin_inside_it(root):
     assert pins.keys() == ranges.keys()
     assert {name: pin for name, pin in pins.items() if pin not in ranges[name]} == {}
     assert all(version.count(".") >= 2 and "*" not in version for version in pins.values())
+
+
+def test_the_wheel_carries_a_whole_book(root, tmp_path):
+    (wheel,) = WheelBuilder(str(root)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        assert all(name.startswith("stylerec") for name in archive.namelist())
+        archive.extractall(installed := tmp_path / "installed")
+    script = f"""
+import os, stylerec.runner.cli as cli
+assert cli.__file__.startswith({str(installed)!r})
+cli.main(["new", "mine"]), os.chdir("mine"), cli.main(["status"])
+"""
+    environment = os.environ | {"PYTHONPATH": str(installed)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "mine" / "_config.yml").exists()
 
 
 def test_the_citation_names_this_version(root):
