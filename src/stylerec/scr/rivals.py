@@ -28,22 +28,15 @@ class Linear:
             for weights, penalty in zip(path, self.penalties, strict=True):
                 model.set_params(C=1 / (penalty * len(inputs))).fit(inputs, targets[:, style])
                 weights[:, style] = model.coef_[0]
-        aucs = [np.nanmean(self.validation.by_style([Weights(w)], vectors)) for w in path]
-        self.penalty, self.weights = self.penalties[np.argmax(aucs)], path[np.argmax(aucs)]
+        aucs = []
+        for weights in path:
+            self.weights = weights
+            aucs.append(np.nanmean(self.validation.by_style([self], vectors)))
+        self.weights = path[np.argmax(aucs)]
         return self
 
     def predict(self, content: np.ndarray) -> np.ndarray:
         return content @ self.weights  # AUC needs the order alone
-
-
-@dataclass
-class Weights:
-    """A predictor that only weighs its inputs."""
-
-    weights: np.ndarray
-
-    def predict(self, content: np.ndarray) -> np.ndarray:
-        return content @ self.weights
 
 
 @dataclass
