@@ -178,8 +178,9 @@ if study.has_text:
     axes.set(xlabel="items averaged", ylabel="variance across users", ylim=0)
     page.figure(
         axes,
-        "The paper's Figure 7, for the quarter of our users with most clicks. A box covers the "
-        "middle half of the vector's entries. The paper settles on five items.",
+        "The more items are averaged, the less users' vectors differ. These are the quarter of our "
+        "users with most clicks, and a box covers the middle half of the vector's entries. The paper "
+        "draws this as its Figure 7, and settles on five items.",
         alt="Boxes that fall towards zero as more items are averaged.",
     )
 
@@ -269,10 +270,10 @@ if study.styles:
     page.verdict(results, shop, claim, 0.167, auc_gap)
 
 # %% [markdown]
-# A gap that large needs a weak baseline: no model can beat one that scores 0.9 by more than 0.1.
-# And the input is a *mean* of vectors, so adding a style's item tends to push it one way, which is
-# just what a linear model can see. The [companion page](03_scr_further.ipynb) has the rest of
-# Table 3, with the variant behind the paper's headline gap of 0.172.
+# A gap as large as the paper's needs a weak baseline: no model can beat one that scores 0.9 by more
+# than 0.1. And the input is a *mean* of vectors, so adding a style's item tends to push it one way,
+# which is just what a linear model can see. The [companion page](03_scr_further.ipynb) has the rest
+# of Table 3, with the variant behind the paper's headline gap of 0.172.
 #
 # ### What do the profiles look like?
 #
@@ -288,16 +289,17 @@ if study.styles:
     axes.set(xlabel="probability in a user's profile")
     page.figure(
         axes,
-        "The paper's Figure 4, for our training users. A box holds the middle half of them, and its "
-        "whiskers the middle 90%.",
+        "How strongly each style shows in our training users' profiles, after the paper's Figure 4. "
+        "A box holds the middle half of the users, and its whiskers the middle 90%.",
         alt="A box plot for each style, on a scale from 0 to 1.",
     )
     links = profiles.corr().mask(np.eye(len(study.styles), dtype=bool))
     page.figure(
         plots.heat_map(links, "correlation across users"),
-        f"The paper's Table 4. Here {(links < 0).sum().sum() // 2} of the {links.count().sum() // 2} "
-        "pairs of styles are negatively correlated; in the paper, 26 of 28 are. Five items have "
-        "room for only a few styles, which pushes every pair that way.",
+        "Red styles go together in our users' profiles, and blue ones exclude each other. "
+        f"Here {(links < 0).sum().sum() // 2} of the {links.count().sum() // 2} "
+        "pairs of styles are negatively correlated; in the paper's Table 4, 26 of 28 are. Five items "
+        "have room for only a few styles, which pushes every pair that way.",
         alt="A heat map of the correlation between each pair of styles, with the numbers in its cells.",
     )
 

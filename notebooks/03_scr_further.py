@@ -180,7 +180,8 @@ for setting, variant in variants.items():
 # ## The click VAE: one search for all three
 #
 # If only one model is tuned, a comparison measures the tuning. So every setting below is tried on
-# all three VAEs, on validation, and the chapter gives all three the same one. The first row is the
+# all three VAEs, on validation, and the chapter gives all three the same one. (We found that one by
+# a wider search on the plain VAE alone, which could favour it a little.) The first row is the
 # chapter's: 400 hidden units, a code of 400 numbers, and dropout at the decoder's input, where the
 # paper puts it (ours spares the profile). **Dropout** blanks some of a layer's inputs at random
 # during training.

@@ -400,12 +400,12 @@ page.results_table(results.frame(setting="").query("metric in @headline"))
 for pair in [("rerank", "one-hot-dial"), ("steered", "rerank"), ("steered", "rerank-trained")]:
     gaps = {m: results.difference(shop.name, *pair, m) for m in ("style-ndcg", "ndcg@20")}
     page.say(*(page.compare(*pair, metric, gap) for metric, gap in gaps.items()))
-gap = results.difference(shop.name, "steered", "rerank", "presence")
-page.say(f"As a check that this is fair, steered's presence minus rerank's is {gap:+.3f}.")
 if gaps["style-ndcg"].low <= 0:
     page.say(
         "So what steered gains over rerank may come from more training, not from the requests."
     )
+gap = results.difference(shop.name, "steered", "rerank", "presence")
+page.say(f"As a check on equal presence, steered's minus rerank's is {gap:+.3f}.")
 
 # %% [markdown]
 # Read the steps one at a time. From `rerank-text` to `rerank`, only the guesses improve. From

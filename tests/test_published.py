@@ -82,7 +82,7 @@ def test_the_page_shows_the_recorded_verdicts(chapter):
 @pytest.mark.parametrize(
     ("name", "prose", "claim", "verdict"),
     [
-        ("03_scr", "A gap that large needs a weak baseline", "0.167", "not reproduced"),
+        ("03_scr", "as large as the paper's needs a weak baseline", "0.167", "not reproduced"),
         ("03_scr", "the profile need not make recommendations", "12%", "not reproduced"),
         ("03_scr_further", "is one team's tuning of it", "cSLIM", "not reproduced"),
         ("04_injection", "A verdict can turn on a formula", "mean of the rises", "reproduced"),
