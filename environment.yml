@@ -8,6 +8,7 @@ dependencies:
   - pip=26.2.1
   - actionlint=1.7.12
   - beautifulsoup4=4.15.0
+  - filelock=4.2.0
   - gensim=4.4.0
   - hatchling=1.32.4
   - hypothesis=6.170.1
@@ -34,6 +35,7 @@ dependencies:
   - pyyaml=6.0.3
   - rank-bm25=0.2.2
   - ruff=0.16.9
+  - safetensors=0.8.0
   - scikit-learn=1.9.1
   - scipy=1.17.1
   - seaborn=0.13.2

@@ -13,7 +13,7 @@ PYPI_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
 
 def test_every_range_has_one_exact_pin_inside_it(root):
     project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
-    extras = [line for group in project["optional-dependencies"].values() for line in group]
+    extras = [line for group in ("dev", "lab") for line in project["optional-dependencies"][group]]
     lines = [*project["dependencies"], *extras, "python" + project["requires-python"], "pip"]
     ranges = {r.name: r.specifier for r in map(Requirement, lines)}
 

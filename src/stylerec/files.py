@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
+from stylerec.errors import StyleRecError
+from stylerec.locations import cache_root
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
@@ -17,6 +22,17 @@ def replacing(target: Path) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def locked(folder: Path) -> FileLock:
+    """Held while several files of a folder are replaced, so that two runs' files never mix."""
+    name = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
+    return FileLock(cache_root() / "locks" / name)
+
+
+def require_empty(target: Path) -> None:
+    if target.exists() and (target.is_file() or any(target.iterdir())):
+        raise StyleRecError(f"{target} already holds something. Name a new or empty folder.")
 
 
 def content_digest(path: Path) -> str:

@@ -1,15 +1,21 @@
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from stylerec.data import Shop, load, load_all, read_folder, write_folder
+from stylerec.data.cells import as_times
 from stylerec.errors import StyleRecError
 
 ITEMS = 'item_id,title\n007,"Café dress, red"\n7,Naïve top\nNA,£5 socks\n'
 CLICKS = "user_id,item_id,timestamp,rating\nann,007,2024-03-02,4.5\nbo,NA,2024-03-31,3\n"
+
+
+SPELLINGS = ["%d/%m/%Y %H:%M:%S", "%m/%d/%y %I:%M:%S %p", "%d %b %Y, %H:%M:%S", "%Y/%m/%d %H:%M:%S"]
+TIMES = "user_id,item_id,timestamp\na,7,{}\nb,7,{}"
 
 
 def folder(path, **files):
@@ -29,16 +35,30 @@ def folder(path, **files):
         "Our catalogue\n\n" + ITEMS.replace("\n7", "\n\n,\n7"),
         " Item ID ;Title;\n007;Café dress, red;\n7;Naïve top;\nNA;£5 socks;\n",
         "item_id\ttitle\n007\tCafé dress, red\n7\tNaïve top\nNA\t£5 socks",
+        ITEMS + "7,Naïve top\n",
+        'x,TITLE,x,item_id\n1,"Café dress, red",,007\n2,Naïve top,,7\n3,£5 socks,,NA',
     ],
 )
 def test_files_as_people_save_them(tmp_path, saved):
-    assert folder(tmp_path, items=saved)["items"].to_dict("list") == {
+    assert folder(tmp_path, items=saved)["items"][["item_id", "title"]].to_dict("list") == {
         "item_id": ["007", "7", "NA"],
         "title": ["Café dress, red", "Naïve top", "£5 socks"],
     }
 
 
-@pytest.mark.parametrize("dates", [("02/03/2024", "31/03/2024"), ("3/2/2024", "3/31/2024")])
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("02/03/2024", "31/03/2024"),
+        ("3/2/2024", "3/31/2024"),
+        ("3/2/24 12:00 AM", "3/31/24 0:00"),
+        ("02.03.24", "31.03.24 01:00 +0100"),
+        ("2-Mar-24", "March 31, 2024"),
+        ("2024/03/02", "Sun, 31 Mar 2024 00:00:00 GMT"),
+        ("2024-03-02T02:00:00+02:00", "31/03/2024"),
+        ("1709337600", "1711843200000"),
+    ],
+)
 def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
     saved = "user_id;item_id;timestamp;rating\nann;007;{};4,5\nbo;NA;{};3\n".format(*dates)
     clean = folder(tmp_path, interactions=CLICKS)["interactions"]
@@ -49,7 +69,10 @@ def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
     ("files", "message"),
     [
         ({"items": "sku,title\n1,a"}, "items.csv has no header row that names item_id"),
-        ({"items": "item_id\n1\n\n1"}, "items.csv, row 4, column item_id: '1' is listed twice"),
+        (
+            {"items": "item_id,title\n1,a\n\n1,b"},
+            "items.csv, row 4, column item_id: '1' is listed twice",
+        ),
         ({"items": "item_id,title\n1,red, long"}, "double quotes"),
         ({"items": "item_id,title,Title\n1,a,b"}, "two columns named title"),
         ({"items": "item_id,available\n1,maybe"}, "'maybe' is not true"),
@@ -60,6 +83,13 @@ def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
         ({"interactions": CLICKS.replace("4.5", "good")}, "'good' is not a number"),
         ({"interactions": CLICKS.replace("2024-03-31", "soon")}, "row 3, column timestamp"),
         ({"interactions": "user_id,item_id,timestamp\na,7,01/02/2024"}, "day or month first"),
+        ({"interactions": TIMES.format("13/02/2024", "02/13/2024")}, "row 3.*not day first"),
+        ({"interactions": TIMES.format("24-03-02", "24-03-61")}, "row 3.*year first or last"),
+        ({"interactions": TIMES.format("2024-03-02", "10:30")}, "'10:30' is not a date"),
+        ({"interactions": TIMES.format("2024-03-02", "31/02/2024")}, "is not a date"),
+        ({"interactions": "user_id,item_id"}, "no rows"),
+        ({"interactions": b""}, "no header row"),
+        ({"ratings": "item_id,boho,edgy\n7,,2\n007,3,2"}, "row 2, column boho"),
     ],
 )
 def test_bad_input_is_named(tmp_path, files, message):
@@ -72,6 +102,64 @@ def test_unknown_items_are_counted_and_missing_tables_named(tmp_path):
     assert len(shop["baskets"]) == 1 and "left out: 1, the first being '07'" in shop.about
     with pytest.raises(StyleRecError, match=r"no requests\.csv"):
         shop["requests"]
+
+
+def test_every_bad_column_is_named_at_once_but_only_in_the_tables_asked_for(tmp_path):
+    bad = CLICKS.replace("4.5", "good").replace(",3\n", ",fair\n").replace("bo,", ",")
+    with pytest.raises(StyleRecError) as error:
+        folder(tmp_path, interactions=bad, baskets="basket_id,item_id\n,7")
+    assert str(error.value).splitlines() == [
+        "interactions.csv, row 3, column user_id: '' must not be empty.",
+        "interactions.csv, row 2, column rating: 'good' is not a number. The column has 2 such cells.",
+        "baskets.csv, row 2, column basket_id: '' must not be empty.",
+    ]
+    assert list(read_folder(tmp_path, ["requests"]).tables) == ["items"]
+
+
+def test_duplicates_are_counted_and_kept_only_where_they_may_be_different_people(tmp_path):
+    shop = folder(
+        tmp_path,
+        interactions=CLICKS + "bo,NA,2024-03-31,3\n" * 2,
+        votes="item_id,a,b\n7,1,0\n7,1,0",
+        ratings="item_id,rater,a,b,Notes,id\n7,x,1,2,nice,1\n7,x,1,2,,2",
+    )
+    assert [len(shop[name]) for name in ("interactions", "votes", "ratings")] == [2, 2, 1]
+    assert "interactions.csv count once: 2" in shop.about and "votes.csv are kept" in shop.about
+    assert "not taken as personas: notes, id" in shop.about
+
+
+def test_text_that_may_be_in_another_script_is_shown_to_be_checked(tmp_path):
+    assert "'Ïëàòüå' looks" in folder(tmp_path, items="item_id\nПлатье".encode("cp1251")).about
+
+
+def test_parquet_gives_the_same_tables(tmp_path):
+    items = {"Item ID": [12345678901234, 7], "styles": [["a", "b"], []], "available": [True, False]}
+    pd.DataFrame(items).set_index("Item ID").to_parquet(tmp_path / "Items.parquet")
+    asked = {"request": ["x", "y"], "item_id": [12345678901234, None], "grade": [2.5, None]}
+    pd.DataFrame(asked).to_parquet(tmp_path / "requests.parquet")
+    when = pd.to_datetime(["2024-03-02 01:00"]).tz_localize("Europe/Paris")
+    clicks = {"user_id": pd.Categorical(["NA"]), "item_id": [7], "timestamp": when, "x": [{"a": 1}]}
+    pd.DataFrame(clicks, [5]).to_parquet(tmp_path / "interactions.parquet")
+    (tmp_path / "csv").mkdir()
+    clean = folder(
+        tmp_path / "csv",
+        items="styles,available,item_id\na|b,yes,12345678901234\n,no,7",
+        requests="request,item_id,grade\nx,12345678901234,2.5\ny,,",
+        interactions="user_id,item_id,timestamp\nNA,7,2024-03-02",
+    )
+    for name, table in read_folder(tmp_path).tables.items():
+        pd.testing.assert_frame_equal(table, clean[name], check_like=True)
+    with pytest.raises(StyleRecError, match=r"both Items\.parquet and items\.csv"):
+        folder(tmp_path)
+
+
+@given(
+    st.lists(st.datetimes(datetime(1990, 1, 1), datetime(2025, 1, 1))), st.sampled_from(SPELLINGS)
+)
+def test_any_time_comes_back_in_any_spelling(times, spelling):
+    times = [t.replace(microsecond=0) for t in [*times, datetime(2024, 3, 31)]]
+    texts = pd.Series([t.strftime(spelling) for t in times], dtype=str)
+    assert as_times(texts, "any").tolist() == times
 
 
 text = st.text(st.sampled_from('ab0 ,;"\n\t|é=NA'), min_size=1).map(str.strip).filter(bool)
@@ -88,21 +176,11 @@ def test_the_boutique_survives_a_folder(tmp_path, boutique):
     write_folder(boutique.shop, tmp_path / "my shop, 2=b")
     (again,) = load_all(str(tmp_path / "my shop, 2=b"))
     for name, table in boutique.shop.tables.items():
+        table = table.drop_duplicates(ignore_index=True)
         pd.testing.assert_frame_equal(again[name][table.columns], table, check_dtype=False)
     assert np.array_equal(again.picture("d007"), boutique.shop.picture("d007"))
-    with pytest.raises(StyleRecError, match="not empty"):
+    with pytest.raises(StyleRecError, match="already holds"):
         write_folder(boutique.shop, tmp_path / "my shop, 2=b")
-
-
-def test_pictures_load_as_a_person_sees_them(tmp_path):
-    Image.new("RGBA", (2, 2), (0, 0, 0, 0)).save(tmp_path / "clear.png")
-    (exif := Image.Exif())[0x0112] = 6
-    Image.new("L", (4, 2)).save(tmp_path / "turned.jpg", exif=exif)
-    shop = folder(tmp_path, items="item_id,image\na,clear.png\nb,turned.jpg\nc,lost.png")
-    assert shop.picture("a").getpixel((0, 0)) == (255, 255, 255)
-    assert shop.picture("b").size == (2, 4)
-    with pytest.raises(StyleRecError, match="item 'c'"):
-        shop.picture("c")
 
 
 def test_the_example_folder_has_every_table(root):

@@ -1,6 +1,6 @@
 """The names that the `data` parameter accepts, and what each one loads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from stylerec.data import public
 from stylerec.data.boutique import simulate
 from stylerec.data.download import fetch_folder, manifest
-from stylerec.data.folder import read_folder
+from stylerec.data.folder import EVERYTHING, read_folder
 from stylerec.data.retail import online_retail
 from stylerec.data.shop import Shop
 from stylerec.errors import StyleRecError
@@ -80,13 +80,13 @@ PUBLIC = {
 }
 
 
-def load(name: str) -> Shop:
+def load(name: str, parts: Collection[str] = EVERYTHING) -> Shop:
     """Load `boutique`, a public data set by its name, or a shop's folder by its path."""
     if name == "boutique":
         return simulate().shop
     if name not in PUBLIC:
         _check(name)
-        return read_folder(Path(name).expanduser())
+        return read_folder(Path(name).expanduser(), parts)
     source = PUBLIC[name]
     files = fetch_folder(source.folder)
     tables = {key: table.reset_index(drop=True) for key, table in source.convert(files).items()}
@@ -99,12 +99,12 @@ def load(name: str) -> Shop:
         pictures.update(zip(items["item_id"], pixels, strict=True))
     elif "image" in items:
         pictures.update(zip(items["item_id"], items["image"].map(files), strict=True))
-    return Shop(name, tables, pictures, source.about, pretraining=pretraining)
+    return Shop(name, tables, pictures, source.about, pretraining=pretraining, public=True)
 
 
-def load_all(data: str) -> list[Shop]:
-    """Load each of the comma-separated names and folders of a `data` parameter."""
-    shops = [load(name) for name in parse(data)]
+def load_all(data: str, parts: Collection[str] = EVERYTHING) -> list[Shop]:
+    """Load each of the comma-separated names and folders. Of a folder, only `parts` are read."""
+    shops = [load(name, parts) for name in parse(data)]
     if len({shop.name for shop in shops}) < len(shops):
         raise StyleRecError(f"Two data sets in {data!r} have one name, so their results would mix.")
     return shops

@@ -47,7 +47,8 @@ class Clicks:
     def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> "Clicks":
         """From rows of `by` and `item_id`. Repeats count once, and unknown items are ignored."""
         rows, users = pd.factorize(table[by], sort=True)
-        columns = items.get_indexer(table["item_id"])
+        codes, named = pd.factorize(table["item_id"])  # each distinct id is looked up once
+        columns = items.get_indexer(named)[codes]
         known = columns >= 0
         matrix = binary_matrix(rows[known], columns[known], (len(users), len(items)))
         return cls(matrix, pd.Index(users), items)
@@ -68,6 +69,11 @@ class Clicks:
     def rows(self, chosen: np.ndarray) -> "Clicks":
         return Clicks(self.matrix[chosen], self.users[chosen], self.items)
 
+    def commonest(self, n_items: int) -> "Clicks":
+        """Only that many items: those with the most users, in their present order."""
+        kept = np.sort(np.argsort(-self.counts, kind="stable")[:n_items])
+        return Clicks(self.matrix[:, kept], self.users, self.items[kept])
+
     def of(self, users: pd.Index) -> "Clicks":
         """These users' rows, in this order. An unknown user gets an empty row."""
         rows = self.users.get_indexer(users)
@@ -87,5 +93,5 @@ class Clicks:
             )
         raise StyleRecError(
             f"Nothing is left once each user or basket must have {min_items} items, and each item "
-            f"{min_users} users. Lower the limits, or bring more data."
+            f"{min_users} users. Bring more data, or lower min_items and min_users if you set them."
         )

@@ -1,50 +1,73 @@
-"""Reads and writes a shop's folder, and checks that its tables make sense."""
+"""Reads and writes a shop's folder."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from stylerec.data.shop import REQUIRED_COLUMNS, Shop, persona_columns
-from stylerec.data.tables import as_flags, as_numbers, as_times, read_table, refuse
-from stylerec.errors import StyleRecError
+from stylerec.data.images import unreadable
+from stylerec.data.schema import read_checked
+from stylerec.data.shop import REQUIRED_COLUMNS, Shop
+from stylerec.data.tables import SUFFIXES
+from stylerec.errors import StyleRecError, every_error
+from stylerec.files import require_empty
 
-SPLITS = ("train", "validation", "test")
-CONVERTERS = {"timestamp": as_times, "rating": as_numbers, "grade": as_numbers}
+EVERYTHING = (*REQUIRED_COLUMNS, "pictures")
+LISTED = 50  # unreadable pictures that are named
 
 
-def read_folder(folder: str | Path) -> Shop:
-    """Read every table that the folder has. Rows that name an unknown item are counted out."""
+def read_folder(folder: str | Path, parts: Collection[str] = EVERYTHING) -> Shop:
+    """Read the items, and those of `parts` that the folder has: its tables, and "pictures"."""
     folder = Path(folder)
-    paths = {name: folder / f"{name}.csv" for name in REQUIRED_COLUMNS}
-    if not paths["items"].is_file():
-        raise StyleRecError(f"The folder {folder} has no items.csv, which every chapter needs.")
-    tables = {name: _read(name, path) for name, path in paths.items() if path.is_file()}
+    names = [name for name in REQUIRED_COLUMNS if name == "items" or name in parts]
+    read = every_error(lambda name: read_part(folder, name), names)
+    found = {name: part for name, part in read.items() if part}
+    return assemble(folder, found, "pictures" in parts)[0]
 
-    items, about = tables["items"], [Shop.about]
-    refuse(items["item_id"], items["item_id"].duplicated(), "items.csv", "is listed twice")
-    for name, table in tables.items():
+
+def read_part(folder: Path, name: str) -> tuple[pd.DataFrame, list[str]] | None:
+    """One table with its notes, or None if the folder lacks it."""
+    if not folder.is_dir():
+        raise StyleRecError(f"There is no folder {folder}.")
+    named = sorted(path for path in folder.iterdir() if path.stem.lower() == name)
+    paths = [path for path in named if path.suffix.lower() in SUFFIXES]
+    if len(paths) > 1:
+        raise StyleRecError(f"The folder has both {paths[0].name} and {paths[1].name}. Keep one.")
+    if paths:
+        return read_checked(name, paths[0])
+    if sheets := [path.name for path in named if path.suffix.lower() in (".xlsx", ".xls", ".ods")]:
+        raise StyleRecError(f"{sheets[0]} is a spreadsheet. Save it as {name}.csv.")
+    if name == "items":
+        raise StyleRecError(f"The folder {folder} has no items.csv, which every chapter needs.")
+    return None
+
+
+def assemble(
+    folder: Path, read: dict[str, tuple[pd.DataFrame, list[str]]], with_pictures: bool
+) -> tuple[Shop, list[str]]:
+    """Join the tables to the catalogue. What cannot be used is left out, and notes count it."""
+    items, about, tables = read["items"][0], [], {}
+    for name, (table, notes) in read.items():
         known = table["item_id"].isin(items["item_id"]) | (table["item_id"] == "")
-        known |= name == "carts"  # a model ignores unknown items, and every cart must be served
+        about += notes
         if not known.all():
             about.append(
                 f"Rows of {name}.csv that name an item missing from items.csv are left out: "
-                f"{(~known).sum():,}, the first being {table['item_id'][~known].iloc[0]!r}."
+                f"{(~known).sum():,}, the first being {table['item_id'][~known].iloc[0]!r} "
+                f"in row {known.idxmin()}."
             )
-        tables[name] = table[known].reset_index(drop=True)
-
-    images = zip(items["item_id"], items.get("image", []), strict=False)
-    pictures: dict[str, Path | np.ndarray] = {
-        item: folder / image.replace("\\", "/") for item, image in images if image
-    }
-    return Shop(folder.resolve().name, tables, pictures, " ".join(about))
+        # A model ignores unknown items, and every cart must be served.
+        tables[name] = table[known | (name == "carts")].reset_index(drop=True)
+    users = read["interactions"][0]["user_id"].unique() if "interactions" in read else []
+    pictures, notes = _pictures(folder, items) if with_pictures and "image" in items else ({}, [])
+    text, name = " ".join([Shop.about, *about, *notes]), folder.resolve().name
+    return Shop(name, tables, pictures, text, users=pd.Index(users, dtype=str)), about + notes
 
 
 def write_folder(shop: Shop, folder: str | Path) -> None:
     """Write a shop as a new folder that `read_folder` reads back."""
-    folder = Path(folder)
-    if folder.exists() and any(folder.iterdir()):
-        raise StyleRecError(f"{folder} is not empty. Name a new folder.")
+    require_empty(folder := Path(folder))
     folder.mkdir(parents=True, exist_ok=True)
     tables = dict(shop.tables)
     if shop.pictures:
@@ -57,25 +80,13 @@ def write_folder(shop: Shop, folder: str | Path) -> None:
         table.to_csv(folder / f"{name}.csv", index=False)
 
 
-def _read(name: str, path: Path) -> pd.DataFrame:
-    table, file = read_table(path, REQUIRED_COLUMNS[name]), path.name
-    for column in REQUIRED_COLUMNS[name]:
-        if (name, column) != ("requests", "item_id"):  # an empty id marks a request to answer
-            refuse(table[column], table[column] == "", file, "must not be empty")
-    if name in ("ratings", "votes"):
-        lowest = 1 if name == "ratings" else 0
-        for column in persona_columns(table):
-            numbers = as_numbers(table[column], file)
-            refuse(table[column], ~(numbers >= lowest), file, f"must be {lowest} or more")
-            table[column] = numbers
-    elif name in ("interactions", "requests"):
-        for column in CONVERTERS.keys() & set(table.columns):
-            table[column] = CONVERTERS[column](table[column], file)
-    if "available" in table:
-        table["available"] = as_flags(table["available"], file)
-    if "styles" in table:
-        table["styles"] = table["styles"].str.replace(r"\s*\|\s*", "|", regex=True)
-    if "split" in table:
-        table["split"] = table["split"].str.lower()
-        refuse(table["split"], ~table["split"].isin(SPLITS), file, f"is not {' or '.join(SPLITS)}")
-    return table
+def _pictures(folder: Path, items: pd.DataFrame) -> tuple[dict[str, Path | np.ndarray], list[str]]:
+    items = items[items["image"] != ""]
+    paths = [folder / image.replace("\\", "/") for image in items["image"]]
+    faults = unreadable(paths)
+    named = zip(items["image"], items.index, faults, strict=True)
+    bad = [f"{image} (row {row}: {fault})" for image, row, fault in named if fault]
+    rest = f", and {len(bad) - LISTED:,} more" if len(bad) > LISTED else ""
+    note = f"These pictures in items.csv are left out: {', '.join(bad[:LISTED])}{rest}."
+    found = zip(items["item_id"], paths, faults, strict=True)
+    return {item: path for item, path, fault in found if not fault}, [note] if bad else []

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
+from PIL import Image
 
+from stylerec.data.images import open_picture
 from stylerec.errors import StyleRecError
 
 REQUIRED_COLUMNS = {
@@ -31,6 +32,7 @@ class Shop:
     """One data set. Ids are text, and `pictures` maps an item's id to a file or to its pixels.
 
     `pretraining`, where a data set has one, returns other pictures with one persona's number each.
+    `users`, for a folder, has even those whose every row named an unknown item.
     """
 
     name: str
@@ -39,12 +41,14 @@ class Shop:
     about: str = "It was read from a folder."
     simulated: bool = False
     pretraining: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
+    public: bool = False
+    users: pd.Index | None = None
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         if table not in self.tables:
             raise StyleRecError(
                 f"{self.name} has no {table}.csv (columns: {', '.join(REQUIRED_COLUMNS[table])}), "
-                f"which this step needs. It has: {', '.join(self.tables)}."
+                "which this step needs."
             )
         return self.tables[table]
 
@@ -55,6 +59,11 @@ class Shop:
     @property
     def item_ids(self) -> pd.Index:
         return pd.Index(self["items"]["item_id"])
+
+    @property
+    def on_sale(self) -> pd.Index:
+        """The items that may be offered: all of them, unless some are marked as not available."""
+        return self.item_ids[self["items"].get("available", slice(None))]
 
     def column(self, name: str) -> pd.Series:
         """A text column of the items by id; empty strings if the shop does not have it."""
@@ -72,17 +81,14 @@ class Shop:
 
     def styles(self) -> pd.DataFrame:
         """Items by styles, with 1 where the item has the style. An unlabelled item is all 0."""
-        labels = self.column("styles").str.get_dummies("|")
-        return labels.drop(columns="", errors="ignore").astype("float32")
+        named = self.column("styles").str.split("|").explode()
+        labels = pd.get_dummies(named[named != ""], dtype="float32").groupby(level=0).max()
+        return labels.reindex(self.item_ids, fill_value=0)
 
     def picture(self, item_id: str) -> Image.Image:
-        """An item's picture in RGB as a person sees it: upright, and on white if transparent."""
-        source = self.pictures[item_id]
+        """An item's picture in RGB, as a person sees it."""
+        if (source := self.pictures.get(item_id)) is None:
+            raise StyleRecError(f"There is no readable picture of item {item_id!r}.")
         if isinstance(source, np.ndarray):
             return Image.fromarray(source).convert("RGB")
-        try:
-            with Image.open(source) as stored:
-                image = ImageOps.exif_transpose(stored).convert("RGBA")
-        except (OSError, Image.DecompressionBombError) as error:
-            raise StyleRecError(f"Cannot read the picture of item {item_id!r}: {error}") from None
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+        return open_picture(source)

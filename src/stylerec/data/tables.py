@@ -1,26 +1,43 @@
-"""Turns one CSV file, as people save it, into a table of text, and its columns into values."""
+"""Turns one file, as people save it, into a table of text."""
 
 import csv
 import io
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 from bs4 import UnicodeDammit
-from pandas.tseries.api import guess_datetime_format
+from pyarrow import compute
 
 from stylerec.errors import StyleRecError
 
-FLAGS = {"true": True, "yes": True, "1": True, "": True, "false": False, "no": False, "0": False}
+SUFFIXES = (".csv", ".tsv", ".parquet")
 
 
-def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    """Every cell as text, indexed by its row number in a spreadsheet."""
+def read_table(
+    path: Path, required: Sequence[str], is_read: Callable[[str], bool] = bool
+) -> pd.DataFrame:
+    """Every cell as text, indexed by each row's number in a spreadsheet.
+
+    Only a column that `is_read` must have a name of its own.
+    `attrs["encoding"]` says how a text file was decoded.
+    """
+    cells = _parquet(path, required) if path.suffix.lower() == ".parquet" else _csv(path, required)
+    spare = cells.columns.duplicated() & ~cells.columns.map(is_read).to_numpy(bool)
+    cells = cells.loc[:, (cells.columns != "") & ~spare]
+    if cells.columns.has_duplicates:
+        twice = cells.columns[cells.columns.duplicated()][0]
+        raise StyleRecError(f"{path.name} has two columns named {twice}. Rename one.")
+    for name in cells.columns:
+        cells[name] = cells[name].str.strip()
+    return cells[(cells != "").any(axis="columns")]
+
+
+def _csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    stream = io.StringIO(decoded.unicode_markup, newline=None)
+    stream = io.TextIOWrapper(io.BytesIO((decoded.unicode_markup or "").encode()), "utf-8")
     above, separator, names = _header(stream, required, path.name)
     stream.seek(0)
     try:
@@ -40,67 +57,48 @@ def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
             f"Put double quotes round any text that holds a {separator!r}."
         ) from None
     cells = cells.set_axis(names, axis="columns").set_axis(cells.index + above + 1).iloc[1:]
-    cells = cells.loc[:, cells.columns != ""]
-    if cells.columns.has_duplicates:
-        twice = cells.columns[cells.columns.duplicated()][0]
-        raise StyleRecError(f"{path.name} has two columns named {twice}. Rename one.")
-    cells = cells.apply(lambda column: column.str.strip())
-    return cells[(cells != "").any(axis="columns")]
+    cells.attrs["encoding"] = decoded.original_encoding
+    return cells
 
 
-def refuse(column: pd.Series, bad: pd.Series, file: str, problem: str) -> None:
-    """Stop at the first bad cell of a column, and say where it is."""
-    if bad.any():
-        row = bad.idxmax()
-        raise StyleRecError(f"{file}, row {row}, column {column.name}: {column[row]!r} {problem}.")
+def _parquet(path: Path, required: Sequence[str]) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(path, dtype_backend="pyarrow")
+        frame = frame.reset_index(drop=frame.index.names == [None])
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+    except (pa.ArrowException, ValueError):
+        raise StyleRecError(f"{path.name} is not a valid Parquet file.") from None
+    columns = {}
+    for name, column in zip(map(_name, table.column_names), table.columns, strict=True):
+        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+            if name == "styles":
+                columns[name] = compute.binary_join(column.cast(pa.list_(pa.string())), "|")
+        elif not (pa.types.is_nested(column.type) or pa.types.is_binary(column.type)):
+            columns[name] = _as_text(column)
+    if not set(required) <= set(columns):
+        raise StyleRecError(f"{path.name} needs columns named {' and '.join(required)}.")
+    return pa.table(columns).to_pandas().fillna("").set_axis(pd.RangeIndex(1, 1 + len(table)))
 
 
-def as_numbers(column: pd.Series, file: str) -> pd.Series:
-    """Numbers with a decimal point or comma. An empty cell is NaN."""
-    thousands = column.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
-    refuse(column, thousands, file, "is ambiguous: drop the comma, or make it a point")
-    numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
-    refuse(column, ~np.isfinite(numbers) & (column != ""), file, "is not a number")
-    return numbers
+def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A gap makes pandas store whole numbers as floats, and a long id must not become 1e+10."""
+    if pa.types.is_floating(column.type) and (column.to_pandas().dropna() % 1 == 0).all():
+        column = pa.array(column.to_pandas().astype("Int64"))
+    return column.cast(pa.string())
 
 
-def as_flags(column: pd.Series, file: str) -> pd.Series:
-    """True or false. An empty cell is true."""
-    flags = column.str.lower().map(FLAGS)
-    refuse(column, flags.isna(), file, "is not true, false, yes, no, 1 or 0")
-    return flags.astype(bool)
-
-
-def as_times(column: pd.Series, file: str) -> pd.Series:
-    """Times in one spelling, in UTC where they name a zone. An empty cell is NaT."""
-    filled = column != ""
-
-    def read(spelling: str) -> pd.Series:
-        return pd.to_datetime(column, format=spelling, errors="coerce", utc=True).dt.tz_convert(
-            None
-        )
-
-    iso = read("ISO8601")
-    if iso[filled].notna().all():
-        return iso
-    with warnings.catch_warnings(action="ignore"):  # pandas warns when only one order fits
-        spellings = {guess_datetime_format(column[filled].iloc[0], first) for first in (0, 1)}
-    readings = [iso] + [read(s) for s in sorted(filter(None, spellings)) if "%Y-%d" not in s]
-    best, *others = sorted(readings, key=lambda times: times.isna().sum())
-    advice = "write dates like 2024-03-31"
-    refuse(column, best.isna() & filled, file, f"is not a date spelled like the others: {advice}")
-    for other in others:
-        if other[filled].notna().all():
-            refuse(column, (other != best) & filled, file, f"may be day or month first: {advice}")
-    return best
-
-
-def _header(stream: io.StringIO, required: Sequence[str], file: str) -> tuple[int, str, list[str]]:
+def _header(
+    stream: io.TextIOBase, required: Sequence[str], file: str
+) -> tuple[int, str, list[str]]:
     """The first row that names the table's columns: its position, its separator and its names."""
     for above, line in enumerate(islice(stream, 50)):
         for separator in ",;\t|":
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            names = ["_".join(cell.lower().split()) for cell in cells]
+            cells = csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
+            names = list(map(_name, next(cells, [])))
             if set(required) <= set(names):
                 return above, separator, names
     raise StyleRecError(f"{file} has no header row that names {' and '.join(required)}.")
+
+
+def _name(cell: str) -> str:
+    return "_".join(cell.lower().replace("_", " ").split())

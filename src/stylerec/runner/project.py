@@ -13,6 +13,7 @@ from nbformat import NotebookNode
 
 from stylerec.data.catalogue import parse
 from stylerec.errors import StyleRecError
+from stylerec.files import require_empty
 from stylerec.locations import bundle
 from stylerec.parameters import Parameter, check_name, checked, declared
 
@@ -22,11 +23,6 @@ BUILD_LEFTOVERS = shutil.ignore_patterns("_build", "outputs", "__pycache__", ".i
 
 def has_tag(cell: NotebookNode, tag: str) -> bool:
     return tag in cell.metadata.get("tags", [])
-
-
-def require_empty(target: Path) -> None:
-    if target.exists() and (target.is_file() or any(target.iterdir())):
-        raise StyleRecError(f"{target} already holds something. Name a new or empty folder.")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 import jupytext
 from nbformat import NotebookNode
 
-from stylerec.runner.project import Chapter, Project, has_tag, require_empty
+from stylerec.files import require_empty
+from stylerec.runner.project import Chapter, Project, has_tag
 
 BLANK = """\
 from stylerec.exercises import check

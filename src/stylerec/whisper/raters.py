@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stylerec.data.tables import as_numbers, read_table, refuse
+from stylerec.data.cells import as_numbers, refuse
+from stylerec.data.tables import read_table
 from stylerec.errors import StyleRecError
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.serving import matches
