@@ -51,7 +51,9 @@ def test_a_change_to_library_code_misses(monkeypatch):
     monkeypatch.setattr(cache, "read_package", lambda: edited)
     assert cached(step, stems) != cached(step, stems)  # the old code is still loaded: keep nothing
     monkeypatch.setattr(cache, "AS_IMPORTED", edited)  # as after a restart
+    cache._as_imported.cache_clear()
     assert cached(step, stems) == cached(step, stems) != before
+    cache._as_imported.cache_clear()
 
 
 def test_code_that_cannot_be_fingerprinted_is_never_cached():

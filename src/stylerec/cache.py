@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType, SimpleNamespace
@@ -19,7 +20,18 @@ from stylerec.source import code_digest, read_package
 P = ParamSpec("P")
 R = TypeVar("R")
 
-LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "timm", "transformers")
+LIBRARIES = (
+    "numpy",
+    "pandas",
+    "scipy",
+    "scikit-learn",
+    "torch",
+    "timm",
+    "transformers",
+    "gensim",
+    "implicit",
+    "rdata",
+)
 AS_IMPORTED = read_package()
 
 
@@ -48,7 +60,7 @@ class _Key(pickle.Pickler):
     """Pickles into a hash, with arrays, files and the library's code replaced by their content."""
 
     def __init__(self) -> None:
-        self.hash = hashlib.sha256(ascii([version(name) for name in LIBRARIES]).encode())
+        self.hash = hashlib.sha256(ascii(versions()).encode())
         super().__init__(SimpleNamespace(write=self.hash.update), protocol=4)
         self.fast = True  # no memo: equal values hash alike whether or not they are one object
         self.unvouched = False
@@ -62,7 +74,11 @@ class _Key(pickle.Pickler):
         if torch and isinstance(obj, torch.Tensor):
             obj = obj.detach().cpu().numpy()
         if isinstance(obj, np.ndarray) and not obj.dtype.hasobject:
-            return [str(obj.dtype), obj.shape, hashlib.sha256(obj.tobytes()).hexdigest()]
+            return [
+                str(obj.dtype),
+                obj.shape,
+                hashlib.sha256(obj.ravel().view(np.uint8).data).hexdigest(),
+            ]
         if isinstance(obj, sparse.csr_array):
             return [obj.shape, obj.data, obj.indices, obj.indptr]
         if isinstance(obj, Path):
@@ -76,8 +92,22 @@ class _Key(pickle.Pickler):
         return None
 
     def _digest(self, module: str, name: str) -> str:
-        code = f"import {module}\n{module}.{name}"
-        digest = code_digest(code, AS_IMPORTED)
-        if self.on_disk != AS_IMPORTED and code_digest(code, self.on_disk) != digest:
+        digest = _as_imported(module, name)
+        if self.on_disk != AS_IMPORTED and _code_digest(module, name, self.on_disk) != digest:
             self.unvouched = True
         return digest
+
+
+def _code_digest(module: str, name: str, sources: dict[str, bytes]) -> str:
+    return code_digest(f"import {module}\n{module}.{name}", sources)
+
+
+@cache
+def _as_imported(module: str, name: str) -> str:
+    return _code_digest(module, name, AS_IMPORTED)
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Those of the libraries that decide a result."""
+    return {name: version(name) for name in LIBRARIES}

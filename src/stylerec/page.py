@@ -34,6 +34,14 @@ def introduce(shop: Shop, *sentences: str) -> None:
     say(f"This run uses {shop.name}.", shop.about, *sentences)
 
 
+def explain_export(shop: Shop, file: str, *sentences: str) -> None:
+    """What a run hands over, or for public data what it would."""
+    if shop.public:
+        say(f"This run is on public data, so it exports nothing. On a folder it writes {file}.")
+    else:
+        say(f"This run wrote {file}.", *sentences, "The fitted model is saved beside it.")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -10,7 +10,8 @@ from typing import Any
 from stylerec.errors import StyleRecError
 
 KINDS = {"str": "text", "int": "a whole number", "float": "a number"}
-MAY_BE_ZERO = ("seed",)
+KINDS["list"] = "a list of whole numbers, such as [5, 10]"
+MAY_BE_ZERO = ("seed", "min_items", "min_users")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Parameter:
 
     def convert(self, given: object) -> Any:
         """`given` as this parameter's type. A count must be positive, and no number negative."""
+        if self.kind == "list":  # papermill passes "[5,10]" on as text
+            numbers = str(given).strip(" []()").replace(",", " ").split()
+            if not numbers or not all(n.isdecimal() and int(n) for n in numbers):
+                raise self._refusal(given, KINDS["list"])
+            return sorted(set(map(int, numbers)))
         if self.kind == "str":
             if isinstance(given, str | int | float):  # papermill reads a folder "2024" as a number
                 return str(given)
@@ -44,9 +50,9 @@ def declared(cell: str) -> dict[str, Parameter]:
     found = {}
     for node in ast.parse(cell).body:
         match node:
-            case ast.AnnAssign(ast.Name(name), ast.Name(kind), ast.expr() as value) if (
-                kind in KINDS
-            ):
+            case ast.AnnAssign(
+                ast.Name(name), ast.Name(kind) | ast.Subscript(ast.Name(kind)), ast.expr() as value
+            ) if kind in KINDS:
                 rest = cell.splitlines()[(node.end_lineno or 1) - 1].encode()[node.end_col_offset :]
                 comment = rest.decode().strip(" #")
                 found[name] = Parameter(name, kind, ast.literal_eval(value), comment)

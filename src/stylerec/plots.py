@@ -71,11 +71,13 @@ def dots(table: pd.DataFrame, label: str) -> Axes:
 
 
 def heat_map(table: pd.DataFrame, label: str) -> Axes:
-    """Signed values, with white at zero and each cell's number written in it."""
-    _, axes = plt.subplots(figsize=(WIDTH, 1.8 + 0.36 * len(table)))
-    reach = table.abs().max().max()
+    """Signed values, with white at zero and each cell's number written in it if there is room."""
+    _, axes = plt.subplots(figsize=(WIDTH, 1.8 + 0.36 * min(len(table), 16)))
+    reach = table.abs().fillna(0).max().max() or 1
     colours = {"cmap": "vlag", "vmin": -reach, "vmax": reach, "cbar_kws": {"label": label}}
-    sns.heatmap(table, annot=True, fmt="z.2f", annot_kws={"size": 8}, ax=axes, **colours)
+    sns.heatmap(
+        table, annot=len(table) <= 14, fmt="z.2f", annot_kws={"size": 8}, ax=axes, **colours
+    )
     axes.grid(False)
     plt.setp(axes.get_xticklabels(), rotation=35, ha="right")
     return axes

@@ -27,6 +27,7 @@ from stylerec.recommenders.carousels import Carousels
 from stylerec.recommenders.factors import IALS
 from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
+from stylerec.saving import load_model, save_model
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
 
@@ -140,6 +141,13 @@ def test_the_seed_decides_the_scores(make, model):
 def test_a_users_scores_do_not_depend_on_the_batch(model):
     together = model.score(CLICKS.matrix)
     assert model.score(CLICKS.matrix[[9, 2]]) == pytest.approx(together[[9, 2]], abs=1e-5)
+
+
+def test_it_is_the_same_model_after_saving(model, tmp_path):
+    save_model(model, tmp_path)
+    again = load_model(tmp_path)
+    assert np.array_equal(again.score(CLICKS.matrix), model.score(CLICKS.matrix))
+    pd.testing.assert_frame_equal(again.recommend(["u7", "new"]), model.recommend(["u7", "new"]))
 
 
 def test_misuse_is_named(make, model):

@@ -99,6 +99,7 @@ def test_no_masked_click_reaches_an_input(study, model, monkeypatch):
 def test_only_a_batch_is_ever_dense(study, model, monkeypatch):
     heights, decode = [], ClickVAE.decode
     monkeypatch.setattr("stylerec.evaluation.ranking.SCORES_AT_ONCE", 30 * len(study.texts))
+    monkeypatch.setattr("stylerec.evaluation.ranking.FEWEST_CASES", 1)
     monkeypatch.setattr(csr_array, "toarray", None)
     monkeypatch.setattr(
         ClickVAE, "decode", lambda s, z, style: heights.append(len(z)) or decode(s, z, style)
@@ -124,7 +125,7 @@ def test_awkward_users_and_items_give_no_nan(study, inputs):
 def test_injection_changes_only_the_decoders_condition(study, model, monkeypatch):
     histories = study.users.test.shown.matrix
     own = model.encoder.profiles(histories)
-    assert np.array_equal(model.inject(histories, own), model.score(histories))
+    assert np.allclose(model.inject(histories, own), model.score(histories), atol=1e-5)
     decoded, decode = [], model.vae.decode
     monkeypatch.setattr(model.vae, "decode", lambda *given: decoded.append(given) or decode(*given))
     model.score(histories)

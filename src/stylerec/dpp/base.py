@@ -42,6 +42,9 @@ class Determinantal(Recommender):
         if not all(t.isfinite().all() for t in vars(self).values() if isinstance(t, Tensor)):
             raise StyleRecError("The DPP's training diverged. Raise its rank, or lower its step.")
 
+    def _says_nothing(self, sizes: np.ndarray) -> np.ndarray:
+        return (sizes == 0) | (sizes >= self.rank)  # so large a cart has room for nothing more
+
     def _counts(self, clicks: Clicks) -> Tensor:
         """A column of the items' counts. An item that is in no basket counts as in one."""
         return torch.tensor(clicks.counts, device=self.device).clamp(min=1)[:, None].float()

@@ -7,12 +7,11 @@ import numpy as np
 import torch
 
 from stylerec.data.clicks import Clicks, binary_matrix
+from stylerec.dpp.baskets import MAX_ITEMS
 from stylerec.dpp.kernel import mean_gradient
 from stylerec.dpp.models import LowRankDPP
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
-
-MAX_ITEMS = 1000
 
 
 @dataclass

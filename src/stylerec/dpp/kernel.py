@@ -7,9 +7,10 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from stylerec.compute import wide_products
 from stylerec.errors import StyleRecError
 
-PRODUCTS_AT_ONCE = 2_000_000  # few enough to stay in the processor's cache
+PRODUCTS_AT_ONCE = 4_000_000  # few enough to stay in the processor's cache
 TINY = 1e-12
 
 
@@ -65,7 +66,8 @@ def log_probability(traits: Tensor, baskets: sparse.csr_array) -> Tensor:
 
 def mean_gradient(traits: Tensor, baskets: sparse.csr_array) -> Tensor:
     """The gradient of the mean log probability with respect to V, in closed form."""
-    gradient = traits @ (-2 * torch.linalg.inv(normaliser(traits)))  # every vector is pushed in
+    with wide_products():
+        gradient = traits @ (-2 * torch.linalg.inv(normaliser(traits)))  # every vector is pushed in
     for _, items, vectors in gathered(traits, baskets):  # and a basket pulls its own apart
         spread = torch.linalg.inv_ex(vectors @ vectors.mT).inverse @ vectors
         gradient.index_add_(0, items, spread.flatten(0, 1), alpha=2 / baskets.shape[0])
@@ -80,6 +82,7 @@ def few_at_a_time(traits: Tensor, carts: sparse.csr_array) -> Iterator[tuple[np.
             yield rows[start : start + step], vectors[start : start + step]
 
 
+@wide_products()
 def squared_heights(traits: Tensor, carts: sparse.csr_array) -> Tensor:
     """Carts × items: how far each item's vector sticks out of the space that the cart spans."""
     lengths = traits.square().sum(dim=1)

@@ -1,11 +1,14 @@
 """95% bootstrap intervals over test cases, alone and in pairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from stylerec.errors import StyleRecError
+
+RESAMPLES = 2000
 
 
 class Estimate(NamedTuple):
@@ -21,7 +24,7 @@ class Estimate(NamedTuple):
 def bootstrap(
     statistic: Callable[..., float],
     *columns: np.ndarray,
-    resamples: int = 2000,
+    resamples: int = RESAMPLES,
     centre: bool = False,
 ) -> Estimate:
     """`statistic(*columns)`, and the middle 95% of its values when the cases are redrawn.
@@ -30,26 +33,47 @@ def bootstrap(
     Repeated cases bias some statistics, such as a count of distinct items. For those, `centre`
     slides the interval until the redrawn values have the true value as their median.
     """
-    sizes = {len(column) for column in columns}
-    if len(sizes) > 1 or min(sizes) < 2:
-        raise StyleRecError(f"An interval needs the same 2 or more cases throughout, not {sizes}.")
-    if not all(np.isfinite(column).all() for column in columns):
-        raise StyleRecError("Some cases are NaN or infinite, so they have no interval.")
-    rng, n = np.random.default_rng(0), sizes.pop()
-    draws = (rng.integers(n, size=n) for _ in range(resamples))
-    values = [statistic(*(column[draw] for column in columns)) for draw in draws]
+    values = [statistic(*(c[draw] for c in columns)) for draw in _draws(_size(columns), resamples)]
     value, (low, median, high) = statistic(*columns), np.percentile(values, [2.5, 50, 97.5])
     shift = value - median if centre else 0
     return Estimate(float(value), float(low + shift), float(high + shift))
 
 
+def of_means(statistic: Callable[..., np.ndarray], *columns: np.ndarray) -> Estimate:
+    """The same for a function of the columns' means, which one product gives for all the draws."""
+    n, cases = _size(columns), np.array(columns, dtype=float)
+    redrawn = np.einsum("dn,cn->cd", _times_drawn(n), cases) / n
+    low, high = np.percentile(statistic(*redrawn), [2.5, 97.5])
+    return Estimate(float(statistic(*cases.mean(axis=1))), float(low), float(high))
+
+
+def _size(columns: tuple[np.ndarray, ...]) -> int:
+    sizes = {len(column) for column in columns}
+    if len(sizes) > 1 or min(sizes) < 2:
+        raise StyleRecError(f"An interval needs the same 2 or more cases throughout, not {sizes}.")
+    if not all(np.isfinite(column).all() for column in columns):
+        raise StyleRecError("Some cases are NaN or infinite, so they have no interval.")
+    return sizes.pop()
+
+
+def _draws(n: int, resamples: int) -> Iterator[np.ndarray]:
+    rng = np.random.default_rng(0)
+    return (rng.integers(n, size=n) for _ in range(resamples))
+
+
+@lru_cache(maxsize=4)
+def _times_drawn(n: int) -> np.ndarray:
+    counts = (np.bincount(draw, minlength=n) for draw in _draws(n, RESAMPLES))
+    return np.array([count.astype(np.uint8) for count in counts])
+
+
 def mean(values: np.ndarray) -> Estimate:
-    return bootstrap(np.mean, values)
+    return of_means(lambda mean: mean, values)
 
 
 def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> Estimate:
     """The mean of `ours` minus the mean of `theirs`, on the same cases."""
-    return bootstrap(lambda a, b: a.mean() - b.mean(), ours, theirs)
+    return of_means(np.subtract, ours, theirs)
 
 
 def paired_lift(ours: np.ndarray, theirs: np.ndarray) -> Estimate:
@@ -57,4 +81,4 @@ def paired_lift(ours: np.ndarray, theirs: np.ndarray) -> Estimate:
     if not theirs.any():
         raise StyleRecError("The baseline is 0 in every case, so there is no lift over it.")
     floor = np.abs(theirs[theirs != 0]).min() / len(theirs)  # for a redraw that holds only zeros
-    return bootstrap(lambda a, b: a.mean() / max(b.mean(), floor) - 1, ours, theirs)
+    return of_means(lambda a, b: a / np.maximum(b, floor) - 1, ours, theirs)

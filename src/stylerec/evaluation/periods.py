@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from stylerec.data.clicks import Clicks, select_entries
+from stylerec.data.shop import Shop
 from stylerec.data.timed import TimedClicks
 from stylerec.errors import StyleRecError
-from stylerec.evaluation.splits import PARTS, HeldOut
+from stylerec.evaluation.splits import MAX_HELD_OUT, PARTS, HeldOut
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,19 @@ def period(table: pd.DataFrame, items: pd.Index, parts: pd.Series, part: str) ->
     has_truth, has_past = np.diff(everyone.hidden.indptr) > 0, shown.sizes > 0
     if (has_truth & has_past).sum() < 2:
         raise StyleRecError(
-            f"Fewer than two earlier customers buy anything new in the {part} part."
+            f"In interactions.csv, fewer than two earlier customers buy anything new in the {part} part."
         )
-    return Period(past, everyone.rows(has_truth & has_past), everyone.rows(has_truth & ~has_past))
+    groups = (everyone.rows(has_truth & which) for which in (has_past, ~has_past))
+    return Period(past, *(group.at_most(MAX_HELD_OUT) for group in groups))
+
+
+def default_parts(table: pd.DataFrame, seed: int) -> pd.Series:
+    """The table's own split; or else by time; or else, with no times, at random."""
+    if "timestamp" in table:
+        return parts_by_time(table)
+    return table["split"] if "split" in table else parts_at_random(table, seed)
+
+
+def held_out_periods(shop: Shop, parts: pd.Series) -> list[Period]:
+    """The validation period and the test period."""
+    return [period(shop["interactions"], shop.item_ids, parts, part) for part in PARTS[1:]]

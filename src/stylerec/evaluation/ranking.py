@@ -9,7 +9,8 @@ from scipy import sparse
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
 
-SCORES_AT_ONCE = 5_000_000
+SCORES_AT_ONCE = 2_000_000  # few enough to stay in the processor's cache
+FEWEST_CASES = 128  # at once, or reading a large model takes longer than using it
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Ranks:
 
 def batches(n_cases: int, n_items: int) -> list[slice]:
     """Slices of cases that are small enough for their scores to be held densely."""
-    step = max(1, SCORES_AT_ONCE // max(1, n_items))
+    step = max(FEWEST_CASES, SCORES_AT_ONCE // max(1, n_items))
     return [slice(start, start + step) for start in range(0, n_cases, step)]
 
 

@@ -1,5 +1,6 @@
 """Collects a chapter's test results and verdicts, and writes them as CSV."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +40,17 @@ class Results:
         self.runs[key] = np.atleast_2d(np.asarray(runs, dtype=float))
         self.estimates[key] = mean(self.runs[key].mean(axis=0))
 
-    def add_rankings(self, dataset: str, model: str, runs: list[Ranks], setting: str = "") -> None:
-        """Record NDCG and recall at 20 and at 50, from each seed's ranks."""
+    def add_rankings(
+        self,
+        dataset: str,
+        model: str,
+        runs: list[Ranks],
+        setting: str = "",
+        ks: Collection[int] = (20, 50),
+    ) -> None:
+        """Record NDCG and recall at each k, from each seed's ranks."""
         for metric in (ndcg, recall):
-            for k in (20, 50):
+            for k in sorted(ks):
                 found = [metric(ranks, k) for ranks in runs]
                 self.add(dataset, model, f"{metric.__name__}@{k}", found, setting)
 

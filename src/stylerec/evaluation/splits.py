@@ -12,6 +12,7 @@ from stylerec.errors import StyleRecError
 
 T = TypeVar("T")
 H = TypeVar("H")
+MAX_HELD_OUT = 5000  # users; more would cost time, and barely narrow an interval
 PARTS = ("train", "validation", "test")
 
 
@@ -36,6 +37,10 @@ class HeldOut:
 
     def rows(self, chosen: np.ndarray) -> "HeldOut":
         return HeldOut(self.shown.rows(chosen), self.hidden[chosen])
+
+    def at_most(self, count: int) -> "HeldOut":
+        """The same users, or a fixed random sample of that many."""
+        return self.rows(np.sort(np.random.default_rng(0).permutation(len(self))[:count]))
 
     def whole(self) -> Clicks:
         return Clicks(self.shown.matrix + self.hidden, self.shown.users, self.shown.items)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from stylerec.cache import cached
-from stylerec.compute import progress
+from stylerec.compute import Weights, progress, wide_products
 from stylerec.data.shop import Shop
 from stylerec.errors import StyleRecError
 from stylerec.personas import vgg
@@ -60,6 +60,9 @@ class InHouse:
             return [third_block, fourth_block, late(fourth_block)]
 
         return _in_batches(outputs, pictures, self.device)
+
+    def rebuild(self, saved: Weights) -> None:
+        self.network = vgg.small_vgg11(len(saved["network"]["last.bias"]))
 
     def last_block(self) -> nn.Module:
         """The layers that lead from the second-last features to the last."""
@@ -113,6 +116,7 @@ def choose_backbone(
 
 
 @torch.no_grad()
+@wide_products()
 def _in_batches(
     outputs: Callable[[Tensor], list[Tensor]], pictures: np.ndarray, device: str
 ) -> list[np.ndarray]:

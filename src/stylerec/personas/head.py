@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from stylerec.compute import BestEpoch, progress, seeded
+from stylerec.compute import BestEpoch, Weights, progress, seeded
 from stylerec.personas.metrics import kl, top_k
 from stylerec.personas.targets import check_distributions
 
@@ -85,6 +85,10 @@ class Head:
         other.network = deepcopy(self.network)
         other.network[1].load_state_dict(self.layers[epoch - 1])
         return other
+
+    def rebuild(self, saved: Weights) -> None:
+        n_personas, n_features = saved["network"]["1.weight"].shape
+        self.network = nn.ModuleList([nn.Identity(), nn.Linear(n_features, n_personas)])
 
     def _build(self, examples: Tensor, n_personas: int) -> torch.optim.Optimizer:
         earlier = deepcopy(self.unfrozen or nn.Identity()).to(self.device)

@@ -12,8 +12,14 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 def squares(pictures: Iterable[Image.Image], size: int) -> np.ndarray:
     """Pictures × size × size × RGB. A tall picture is padded, so that no hem is cropped off."""
-    padded = (ImageOps.pad(p.convert("RGB"), (size, size), color="white") for p in pictures)
-    return np.stack([np.asarray(picture) for picture in padded])
+
+    def square(picture: Image.Image) -> Image.Image:
+        thinnest = -(-max(picture.size) // size)  # or a sliver would shrink to no width at all
+        picture = picture.resize((max(picture.width, thinnest), max(picture.height, thinnest)))
+        return ImageOps.pad(picture.convert("RGB"), (size, size), color="white")
+
+    padded = map(square, pictures)
+    return np.array(list(map(np.asarray, padded)), np.uint8).reshape(-1, size, size, 3)
 
 
 def as_inputs(pictures: np.ndarray, device: str) -> torch.Tensor:

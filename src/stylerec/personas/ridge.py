@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from stylerec.personas.metrics import best_temperature, cooled, kl
 from stylerec.personas.targets import check_distributions
 
+MAX_EXAMPLES = 2000  # every picture teaches, but each is compared with this many at most
 Layers = list[np.ndarray]  # pictures × features, for one or more layers of a network
 
 
@@ -26,23 +27,33 @@ class RidgeHead:
     def fit(
         self, train: Layers, targets: np.ndarray, held: Layers, held_targets: np.ndarray
     ) -> Self:
-        check_distributions(targets)
-        self.spreads = [np.sqrt(len(train) * _damped(f).var(axis=0).sum()) + 1e-9 for f in train]
-        self.examples = self._joined(train)
-        strengths, directions = np.linalg.eigh(self._likeness(train))
-        self.basis = directions[:, strengths > 1e-5] / np.sqrt(strengths[strengths > 1e-5])
-        inputs, held_inputs, fits = self._inputs(train), self._inputs(held), []
+        inputs, held_inputs, fits = self._prepare(train, targets), self._inputs(held), []
         for penalty in self.penalties:
             weights = solve(inputs, targets, penalty)
             temperature = best_temperature(held_targets, held_inputs @ weights)
             loss = kl(held_targets, cooled(held_inputs @ weights, temperature)).mean()
-            fits.append((loss, penalty, weights / temperature))
-        _, self.penalty, self.weights = min(fits, key=lambda fit: fit[0])
+            fits.append((loss, penalty, temperature, weights / temperature))
+        _, self.penalty, self.temperature, self.weights = min(fits, key=lambda fit: fit[0])
+        return self
+
+    def refit(self, train: Layers, targets: np.ndarray) -> Self:
+        """Learn from other pictures, with the penalty and the temperature that `fit` chose."""
+        inputs = self._prepare(train, targets)
+        self.weights = solve(inputs, targets, self.penalty) / self.temperature
         return self
 
     def predict(self, layers: Layers) -> np.ndarray:
         """Log probabilities, pictures × personas."""
         return log_softmax(self._inputs(layers) @ self.weights, axis=1)
+
+    def _prepare(self, train: Layers, targets: np.ndarray) -> np.ndarray:
+        check_distributions(targets)
+        some = [features[:: -(-len(targets) // MAX_EXAMPLES)] for features in train]
+        self.spreads = [float(len(some) * _damped(f).var(axis=0).sum()) ** 0.5 + 1e-9 for f in some]
+        self.examples = self._joined(some)
+        strengths, directions = np.linalg.eigh(self._likeness(some))
+        self.basis = directions[:, strengths > 1e-5] / np.sqrt(strengths[strengths > 1e-5])
+        return self._inputs(train)
 
     def _joined(self, layers: Layers) -> np.ndarray:
         """The layers side by side, each with an equal say."""
@@ -52,7 +63,9 @@ class RidgeHead:
         return rbf_kernel(self._joined(layers).astype(float), self.examples, gamma=0.35)
 
     def _inputs(self, layers: Layers) -> np.ndarray:
-        return np.column_stack([self._likeness(layers) @ self.basis, np.ones(len(layers[0]))])
+        parts = [slice(n, n + MAX_EXAMPLES) for n in range(0, len(layers[0]), MAX_EXAMPLES)]
+        found = [self._likeness([f[part] for f in layers]) @ self.basis for part in parts]
+        return np.column_stack([np.vstack(found), np.ones(len(layers[0]))])
 
 
 def solve(inputs: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:

@@ -19,10 +19,13 @@ def prior(targets: np.ndarray, n_pictures: int) -> np.ndarray:
     return np.tile(np.log(total / total.sum()), (n_pictures, 1))
 
 
-def ridge(seen: Split[Seen, Seen]) -> np.ndarray:
+def fit_ridge(seen: Split[Seen, Seen]) -> RidgeHead:
     train, held = seen.train, seen.validation
-    head = cached(RidgeHead().fit, train.layers, train.targets, held.layers, held.targets)
-    return head.predict(seen.test.layers)
+    return cached(RidgeHead().fit, train.layers, train.targets, held.layers, held.targets)
+
+
+def ridge(seen: Split[Seen, Seen]) -> np.ndarray:
+    return fit_ridge(seen).predict(seen.test.layers)
 
 
 def majority_vote(heads: Sequence[Head], seen: Split[Seen, Seen]) -> dict[str, list[np.ndarray]]:

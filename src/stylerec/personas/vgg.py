@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torchvision.models import vgg11_bn
 
-from stylerec.compute import fast_products, progress, seeded
+from stylerec.compute import fast_products, progress, seeded, wide_products
 from stylerec.personas.pictures import as_inputs
 
 PICTURE_SIZE = 28
@@ -25,6 +25,7 @@ def small_vgg11(n_classes: int) -> nn.Sequential:
     return network
 
 
+@wide_products()
 def pretrain(
     pictures: np.ndarray, labels: np.ndarray, epochs: int = 1, seed: int = 0, device: str = "cpu"
 ) -> nn.Sequential:

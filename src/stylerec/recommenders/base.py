@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class Recommender(ABC):
     """
 
     clicks: Clicks
+    max_items: ClassVar[int] = 10**9
 
     @abstractmethod
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None: ...
@@ -44,7 +45,7 @@ class Recommender(ABC):
         if histories.shape[1] != len(self._fitted().items):
             raise StyleRecError("The histories and the fitted model have different catalogues.")
         scores = np.array(self._score(histories))
-        if (empty := np.diff(histories.indptr) == 0).any():
+        if (empty := self._says_nothing(np.diff(histories.indptr))).any():
             scores[empty] = self.best_sellers()
         return scores
 
@@ -56,7 +57,7 @@ class Recommender(ABC):
         self, users: Iterable[str], k: int = 20, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
         """Each user's best k items, or best `among` some, from the history that `fit` saw."""
-        return top_lists(self.score, self._fitted().of(_ids(users)), k, among)
+        return top_lists(self.score, self._fitted().of(as_ids(users)), k, among)
 
     def recommend_from(
         self,
@@ -66,11 +67,16 @@ class Recommender(ABC):
     ) -> pd.DataFrame:
         """The same for new histories or carts, by name. Items unknown to the model are ignored."""
         items = self._fitted().items
-        pairs = [(row, item) for row, seen in enumerate(histories.values()) for item in _ids(seen)]
+        pairs = [
+            (row, item) for row, seen in enumerate(histories.values()) for item in as_ids(seen)
+        ]
         table = pd.DataFrame(pairs, columns=["row", "item"]).astype({"row": int})
         table = table.assign(column=items.get_indexer(table["item"])).query("column >= 0")
         matrix = binary_matrix(table["row"], table["column"], (len(histories), len(items)))
         return top_lists(self.score, Clicks(matrix, pd.Index(histories), items), k, among)
+
+    def _says_nothing(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes == 0
 
     def _fitted(self) -> Clicks:
         if not hasattr(self, "clicks"):
@@ -80,12 +86,22 @@ class Recommender(ABC):
 
 def top_items(scores: np.ndarray, k: int) -> np.ndarray:
     """The columns of each row's k highest scores, best first. The earlier column wins a tie."""
-    k = min(k, scores.shape[1])
-    cutoffs = np.partition(scores, -k, axis=1)[:, -k]
-    top = np.empty((len(scores), k), dtype=int)
-    for number, (row, cutoff) in enumerate(zip(scores, cutoffs, strict=True)):
-        contenders = np.flatnonzero(row >= cutoff)
-        top[number] = contenders[np.argsort(-row[contenders], kind="stable")[:k]]
+    n_rows, n_items = scores.shape
+    k, width = min(k, n_items), max(1, n_items // (8 * k))
+    # The best of each group is cheap to find, and the (k + 1)th of those is a floor for the top k.
+    bests = (
+        scores[:, : n_items - n_items % width].reshape(n_rows, width, n_items // width).max(axis=1)
+    )
+    place = max(0, bests.shape[1] - k - 1)
+    floors = np.partition(bests, place, axis=1)[:, place]
+    rows, items = np.divmod(np.flatnonzero(scores > floors[:, None]), n_items)
+    order = np.lexsort((-scores[rows, items], rows))
+    counts = np.bincount(rows, minlength=n_rows)
+    places = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+    top = np.empty((n_rows, k), dtype=int)
+    top[rows[places < k], places[places < k]] = items[order][places < k]
+    for row in np.flatnonzero(counts < k):  # a tie at the floor fills the rest
+        top[row, counts[row] :] = np.flatnonzero(scores[row] == floors[row])[: k - counts[row]]
     return top
 
 
@@ -106,11 +122,12 @@ def top_lists(
     """Rows of user_id, rank, item_id and score. A list is short if the candidates run out."""
     if k < 1:
         raise StyleRecError(f"A list needs at least one place, but k is {k}.")
-    barred = [] if among is None else ~histories.items.isin(_ids(among))
+    offered = True if among is None else histories.items.isin(as_ids(among))
+    barred = np.where(offered, 0, -np.inf).astype(np.float32)
     found = [np.empty((4, 0))]
     for batch in batches(*histories.matrix.shape):
         scores = score(seen := histories.matrix[batch])
-        scores[:, barred] = -np.inf
+        scores += barred
         rows, items, places = sparse.find(top_places(scores, seen, k))
         found.append(np.array([batch.start + rows, places, items, scores[rows, items]]))
     entries = np.hstack(found)
@@ -131,6 +148,6 @@ def top_matrix(score: Scorer, histories: Clicks, k: int) -> sparse.csr_array:
     return lists.of(histories.users).matrix
 
 
-def _ids(ids: Iterable[str]) -> pd.Index:
+def as_ids(ids: Iterable[str]) -> pd.Index:
     """Ids as text. One string is one id, not a sequence of letters."""
     return pd.Index([ids] if isinstance(ids, str) else list(ids), dtype=str)

@@ -23,20 +23,31 @@ class IALS(Recommender):
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         with threadpool_limits(1, "blas"):  # implicit runs its own threads
-            self.als = AlternatingLeastSquares(
+            als = AlternatingLeastSquares(
                 self.factors, self.penalty, self.confidence, random_state=self.seed
             )
-            self.als.fit(_for_implicit(clicks.matrix), show_progress=False)
-
-    @property
-    def item_factors(self) -> np.ndarray:
-        return self.als.item_factors
+            als.fit(_for_implicit(clicks.matrix), show_progress=False)
+        self.item_factors = als.item_factors
+        blank = self.item_factors.T @ self.item_factors + self.penalty * np.eye(self.factors)
+        self.solved = self.item_factors @ np.linalg.pinv(blank, hermitian=True).astype(np.float32)
 
     def user_factors(self, histories: sparse.csr_array) -> np.ndarray:
+        """The exact fit. By Woodbury's identity, a short history needs only a small system."""
+        found, extra = np.zeros((histories.shape[0], self.factors), np.float32), self.confidence - 1
         with threadpool_limits(1, "blas"):
-            return self.als.recalculate_user(
-                np.arange(histories.shape[0]), _for_implicit(histories)
-            )
+            for row, items in zip(
+                found, np.split(histories.indices, histories.indptr[1:-1]), strict=False
+            ):
+                hers, solved = self.item_factors[items], self.solved[items]
+                if len(items) < self.factors:
+                    system = np.eye(len(items)) + extra * hers @ solved.T
+                    row[:] = (
+                        np.linalg.solve(system, np.ones(len(items))).astype(np.float32) @ solved
+                    )
+                else:
+                    system = np.eye(self.factors) + extra * solved.T @ hers
+                    row[:] = np.linalg.solve(system, solved.sum(axis=0))
+        return self.confidence * found
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
         return self.user_factors(histories) @ self.item_factors.T

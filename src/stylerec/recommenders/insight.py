@@ -34,10 +34,11 @@ def settings(models: Mapping[str, Recommender]) -> pd.DataFrame:
 
 
 def cosine_costs(clicks: Clicks, rival: IALS, seed: int) -> pd.DataFrame:
-    """What item cosine and iALS cost on a random eighth, quarter and half of the items, and on all."""
+    """What item cosine and iALS cost on a random eighth, quarter and half of the items, and on all
+    of them, up to 8,000."""
     order, rows = np.random.default_rng(seed).permutation(len(clicks.items)), []
     for part in (8, 4, 2, 1):
-        chosen = np.sort(order[: max(2, len(order) // part)])
+        chosen = np.sort(order[: max(2, min(len(order), 8000) // part)])
         smaller = Clicks(clicks.matrix[:, chosen], clicks.users, clicks.items[chosen])
         started = time.perf_counter()
         model = ItemCosine().fit(smaller)
@@ -52,7 +53,7 @@ def cosine_costs(clicks: Clicks, rival: IALS, seed: int) -> pd.DataFrame:
 def on_sale(shop: Shop, past: Clicks) -> tuple[pd.Index, str]:
     """The items that may be offered, and how we know."""
     if "available" in shop["items"]:
-        return shop.item_ids[shop["items"]["available"]], "marked so in the catalogue"
+        return shop.on_sale, "marked so in the catalogue"
     if isinstance(past, TimedClicks):
         sold = past.weighted(past.ages < 30).sum(axis=0) > 0
         return past.items[sold], "sold in the last 30 days, since there is no record of stock"

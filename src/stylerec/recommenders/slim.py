@@ -11,7 +11,7 @@ from stylerec.compute import progress
 from stylerec.data.clicks import Clicks
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender, top_items
-from stylerec.recommenders.baselines import gram_matrix
+from stylerec.recommenders.baselines import GRAM_MAX_ITEMS, gram_matrix
 from stylerec.words import stems
 
 
@@ -28,6 +28,7 @@ class CollectiveSLIM(Recommender):
     ridge: float = 30.0
     lasso: float = 0.5
     neighbours: int = 100
+    max_items = GRAM_MAX_ITEMS
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         gram = gram_matrix(clicks.matrix)

@@ -48,6 +48,12 @@ def parser() -> argparse.ArgumentParser:
     option = add("new", "copy an editable book into a new folder").add_argument
     option("folder", type=Path, metavar="DIR")
     option("--student", action="store_true", help="only the notebooks, with checks for solutions")
+    add("sample", "write the simulated boutique as a template for your own folder").add_argument(
+        "folder", type=Path, metavar="DIR"
+    )
+    add(
+        "check", "say which chapters a shop's folder can run, and what is wrong in it"
+    ).add_argument("folder", type=Path, metavar="FOLDER")
     add("status", "check that the pairs agree and that no published page is out of date")
     purpose = "execute with a cold cache, and hold each metric to its published interval"
     add_executing("reproduce", purpose, "outputs/reproduce")

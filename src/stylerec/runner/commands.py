@@ -4,7 +4,9 @@ import os
 import tempfile
 import time
 from argparse import Namespace
+from shlex import quote
 
+from stylerec.data import load, write_folder
 from stylerec.errors import StyleRecError
 from stylerec.locations import bundle
 from stylerec.runner import pages, site
@@ -56,6 +58,20 @@ def new(args: Namespace) -> None:
         return
     Project(bundle()).copy_to(args.folder)
     print(f"The book is in {args.folder}. From there, try: stylerec run --preset demo")
+
+
+def sample(args: Namespace) -> None:
+    write_folder(load("boutique"), args.folder)
+    print(
+        f"The simulated boutique is in {args.folder}. Try: stylerec check {quote(str(args.folder))}"
+    )
+
+
+def check(args: Namespace) -> None:
+    from stylerec.runner.check import report  # imports every method's data preparation
+
+    for line in report(args.folder.expanduser(), Project.find()):
+        print(line, flush=True)
 
 
 def status(args: Namespace) -> None:

@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,9 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from stylerec.cache import LIBRARIES
+from stylerec.cache import versions
 from stylerec.errors import StyleRecError
+from stylerec.files import locked
 from stylerec.runner import pages
 from stylerec.runner.project import Chapter, has_tag
 
@@ -59,14 +59,18 @@ def execute(chapter: Chapter, settings: Mapping[str, Any], out: Path, label: str
 
         record |= {"seconds": round(time.monotonic() - started), "machine": _machine()}
         record["versions"] = {"python": platform.python_version()}
-        record["versions"] |= {name: version(name) for name in LIBRARIES}
+        record["versions"] |= versions()
         if chapter.is_companion:
             record["commit"] = _commit(chapter.root)
         pages.write(pages.compose(chapter, notebook, record), results / chapter.page.name)
         target = out / chapter.name
         target.mkdir(exist_ok=True)
-        for file in results.iterdir():
-            file.replace(target / file.name)
+        with locked(target):
+            left = {file.name for file in target.iterdir()} - {f.name for f in results.iterdir()}
+            for file in results.iterdir():
+                file.replace(target / file.name)
+    if left:
+        print(f"Not from this run, in {target}: {', '.join(sorted(left))}", file=sys.stderr)
     return target
 
 

@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from stylerec.compute import BestEpoch, seeded
+from stylerec.compute import BestEpoch, seeded, wide_products
 from stylerec.data.clicks import Clicks
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import ndcg, rank_hidden
@@ -45,11 +45,11 @@ class SCR(Recommender):
     def n_styles(self) -> int:
         return self.own_style(self._fitted().matrix[:1]).shape[1]
 
+    @wide_products()
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         check_name(self.prior, NETWORKS, "prior")
-        sizes = (len(clicks.items), self.n_styles, self.hidden, self.latent)
         with seeded(self.seed):
-            self.vae = NETWORKS[self.prior](*sizes, self.input_dropout, self.decoder_dropout)
+            self.rebuild()
             network = torch.nn.ModuleDict({"vae": self.vae.to(self.device)})
             if self.encoder and not self.encoder.frozen:
                 self.encoder = deepcopy(self.encoder)
@@ -66,17 +66,23 @@ class SCR(Recommender):
         if validation is not None:
             best.restore()
 
+    def rebuild(self, saved: object = None) -> None:
+        sizes = (len(self.clicks.items), self.n_styles, self.hidden, self.latent)
+        self.vae = NETWORKS[self.prior](*sizes, self.input_dropout, self.decoder_dropout)
+
     def _loss(self, batch: sparse.csr_array, epoch: int) -> Tensor:
         style = self.own_style(batch, draw=1 + epoch)  # five new items every epoch
         return self.vae.loss(ClickBatch(batch, self.device), style, self.beta)
 
     @torch.no_grad()
+    @wide_products()
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
         own_style = self.own_style(histories)
         latent, _ = self.vae.encode(ClickBatch(histories, self.device), own_style)
         return self.vae.decode(latent, own_style).cpu().numpy()
 
     @torch.no_grad()
+    @wide_products()
     def inject(self, histories: sparse.csr_array, style: np.ndarray) -> np.ndarray:
         """Scores when the decoder is told `style`: one profile for everyone, or one per user."""
         own_style = self.own_style(histories)

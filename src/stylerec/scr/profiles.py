@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from stylerec.compute import seeded
+from stylerec.compute import Weights, seeded, wide_products
 from stylerec.parameters import check_name
 from stylerec.scr.content import average, sample_items, training_samples
 from stylerec.scr.priors import blurred, dirichlet_kl, gaussian_kl
@@ -53,6 +53,7 @@ class TextEncoder:
         self.network.to(self.device).eval()
         return self
 
+    @wide_products()
     def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
         """`vectors` and `labels` have a row per item; an all-zero row of labels is unlabelled."""
         network = self.untrained(vectors, labels.shape[1]).network.train()
@@ -71,6 +72,10 @@ class TextEncoder:
         network.eval().requires_grad_(False)
         self.frozen = True
         return self
+
+    def rebuild(self, saved: Weights) -> None:
+        frozen = self.frozen
+        self.untrained(self.vectors, len(saved["network"]["5.bias"]) // 2).frozen = frozen
 
     def label_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         code, log_variance = self.network(inputs).chunk(2, dim=1)

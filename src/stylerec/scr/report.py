@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from stylerec.cache import cached
 from stylerec.evaluation.intervals import Estimate, paired_lift
 from stylerec.evaluation.lists import coverage, diversity
 from stylerec.evaluation.results import Results
@@ -33,4 +34,6 @@ def record(
         results.add(dataset, method, "ndcg@20", ndcg)
         spread = [diversity(places.sign(), vectors) for lists in runs for places in lists]
         results.add(dataset, method, "diversity", spread)
-        results.put(dataset, method, "coverage", coverage([places.sign() for places in runs[0]]))
+        results.put(
+            dataset, method, "coverage", cached(coverage, [places.sign() for places in runs[0]])
+        )

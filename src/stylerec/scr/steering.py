@@ -11,8 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 from torch import Tensor, nn
 
-from stylerec.compute import seeded
+from stylerec.compute import seeded, wide_products
 from stylerec.data.clicks import select_entries
+from stylerec.evaluation.ranking import batches
 from stylerec.scr.model import SCR, checked_style
 from stylerec.scr.training import INNER_RATE, train
 from stylerec.scr.vae import ClickBatch
@@ -23,12 +24,14 @@ def guess_styles(clicks: sparse.csr_array, vectors: np.ndarray, labels: np.ndarr
 
     The clues are the item's own text, and the texts and labels of the items clicked along with it.
     """
-    together = sparse.csr_array(clicks.T @ clicks)
-    together -= sparse.diags_array(together.diagonal())  # an item must not see its own label
-    company = normalize(together.power(2), "l1")
-    known = labels.any(axis=1)
-    neighbours_labels = (company @ labels) / (company @ known + 1e-3)[:, None]
-    clues = StandardScaler().fit_transform(np.c_[vectors, company @ vectors, neighbours_labels])
+    known, by_item = labels.any(axis=1), sparse.csr_array(clicks.T)
+    facts, blocks = np.c_[vectors, labels, known].astype(np.float32), []
+    for batch in batches(len(labels), len(labels)):
+        together = (by_item[batch] @ clicks).toarray()
+        np.fill_diagonal(together[:, batch], 0)  # an item must not see its own label
+        blocks.append(normalize(together**2, "l1", copy=False) @ facts)
+    texts, styles, n_known = np.split(np.vstack(blocks), [vectors.shape[1], -1], axis=1)
+    clues = StandardScaler().fit_transform(np.c_[vectors, texts, styles / (n_known + 1e-3)])
     guesses = labels.copy()
     for style, target in enumerate(labels[known].T):
         if target.min() < target.max():
@@ -65,14 +68,18 @@ class Steered:
     epochs: int = 6
     learning_rate: float = 5e-4
 
+    @wide_products()
     def fit(self) -> Self:
         model = self.model
-        self.preference = torch.tensor(self.bonus * self.guesses.T, device=model.device)
-        self.network = ListeningVAE(model, self.preference)
+        self.rebuild()
         rates = {"_latent": INNER_RATE, "": self.learning_rate}
         with seeded(model.seed):
             list(train(self.network, self.loss, model.clicks.matrix, self.epochs, rates, 0.1))
         return self
+
+    def rebuild(self, saved: object = None) -> None:
+        self.preference = torch.tensor(self.bonus * self.guesses.T, device=self.model.device)
+        self.network = ListeningVAE(self.model, self.preference)
 
     def loss(self, batch: sparse.csr_array, epoch: int) -> Tensor:
         # Hide some of her clicks, and let her ask for a style that the hidden ones have.
@@ -90,6 +97,7 @@ class Steered:
         return (weights * surprise).sum() / weights.sum().clamp(min=1)
 
     @torch.no_grad()
+    @wide_products()
     def inject(self, histories: sparse.csr_array, style: np.ndarray) -> np.ndarray:
         """Scores for a request, or for one per user. A request of all zeros changes nothing."""
         scores = self._scores(histories, style).cpu().numpy()

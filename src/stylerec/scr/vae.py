@@ -1,5 +1,7 @@
 """The click VAE's network and loss. With a condition of no width it is the plain VAE."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -19,7 +21,24 @@ class ClickBatch:
 
         self.rows, self.items = move(row_numbers(histories)), move(histories.indices)
         self.starts = move(histories.indptr[:-1])
-        self.weights = move(np.diff(histories.indptr))[self.rows].rsqrt()  # rows of length 1
+        self.sizes = move(np.diff(histories.indptr))
+        self.weights = self.sizes[self.rows].rsqrt()  # rows of length 1
+
+
+class Surprise(torch.autograd.Function):
+    """`-scores.log_softmax(dim=1)[rows, items].sum()`, with a gradient that needs no new matrix."""
+
+    @staticmethod
+    def forward(context: Any, scores: Tensor, clicks: ClickBatch) -> Tensor:
+        context.shares, context.clicks = scores.softmax(dim=1), clicks
+        return -context.shares[clicks.rows, clicks.items].float().clamp(min=1e-30).log().sum()
+
+    @staticmethod
+    def backward(context: Any, scale: Tensor) -> tuple[Tensor, None]:
+        shares, clicks = context.shares, context.clicks
+        shares *= (scale * clicks.sizes[:, None]).to(shares)  # the clicks that were expected
+        shares[clicks.rows, clicks.items] -= scale  # less those that happened
+        return shares, None
 
 
 class ClickVAE(nn.Module):
@@ -60,8 +79,8 @@ class ClickVAE(nn.Module):
     def loss(self, clicks: ClickBatch, style: Tensor, beta: float) -> Tensor:
         mean, log_variance = self.encode(clicks, style)
         latent = blurred(mean, log_variance)  # the mean, plus noise of that variance
-        log_shares = self.decode(latent, style).log_softmax(dim=1)
-        surprise = -log_shares[clicks.rows, clicks.items].float().sum()  # at her real clicks
+        scores = self.decode(latent, style)  # a softmax will turn these into shares
+        surprise = Surprise.apply(scores, clicks)  # minus the log share of each real click, summed
         return (surprise + beta * self.divergence(mean, log_variance).sum()) / len(mean)
 
     def divergence(self, mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ def fit_taste(
 
 
 def whole_catalogue(shop: Shop) -> Pairs:
-    return Pairs.from_rows(shop, pd.DataFrame({"request": [], "item_id": []}, dtype=str), True)
+    return Pairs.catalogue(shop)
 
 
 def fit_matcher(shop: Shop, encoder: str | Path, seed: int, device: str) -> Matcher | None:
@@ -92,8 +92,9 @@ def fit_matcher(shop: Shop, encoder: str | Path, seed: int, device: str) -> Matc
     if (shop.texts() == "").all():
         return None
     if "requests" not in shop.tables or (shop["requests"]["item_id"] == "").all():
-        return Study(whole_catalogue(shop), None, encoder, device).fit("zero-shot")
-    return Study.of(split_requests(shop, seed), encoder, device).fit("ours", seed)
+        return Study(Pairs.catalogue(shop), None, encoder, device).fit("zero-shot")
+    split = split_requests(shop, seed)
+    return Study(split.train, split.validation.affordable(), encoder, device).fit("ours", seed)
 
 
 def fit_completer(shop: Shop, steps: int, seed: int, device: str) -> Recommender | None:

@@ -1,5 +1,6 @@
 """The pre-trained text encoder, and its frozen vector for each text."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer, CLIPTextModel
 
-from stylerec.compute import progress
+from stylerec.compute import progress, wide_products
 from stylerec.pretrained import loading
 
 MAX_TOKENS = 256
@@ -34,7 +35,9 @@ class Transformer(nn.Module):
 
     def tokenize(self, texts: list[str]) -> list[Tensor]:
         """Each text's token numbers. A long text is cut, and one with no tokens gets a blank."""
-        found = self.tokenizer(texts, truncation=True, max_length=self.limit)["input_ids"]
+        chunks = (texts[start : start + 5000] for start in range(0, len(texts), 5000))
+        read = (self.tokenizer(some, truncation=True, max_length=self.limit) for some in chunks)
+        found = (ids for chunk in read for ids in chunk["input_ids"])
         return [torch.tensor(ids or [self.tokenizer.pad_token_id or 0]) for ids in found]
 
     def forward(self, tokens: list[Tensor]) -> tuple[Tensor, Tensor]:
@@ -55,13 +58,21 @@ def by_length(tokens: list[Tensor], budget: int = TOKENS_AT_ONCE) -> list[np.nda
     return np.split(order, 1 + np.flatnonzero(np.diff(lengths[order].cumsum() // budget)))
 
 
+@lru_cache(maxsize=1)
+def _frozen(encoder: str | Path, device: str, changed: tuple[int, ...]) -> Transformer:
+    """Loading takes far longer than embedding one request. `changed` keeps a folder's model fresh."""
+    return Transformer(encoder).to(device).eval()
+
+
 @torch.no_grad()
+@wide_products()
 def embed(texts: list[str], encoder: str | Path, device: str = "cpu") -> np.ndarray:
     """A unit vector per text, whatever else is in the list. `encoder` is a hub name or a folder.
 
     CLIP is read at its end token, as it was trained. Other models give the mean over their tokens.
     """
-    transformer = Transformer(encoder).to(device).eval()
+    files = sorted(Path(encoder).rglob("*")) if Path(encoder).is_dir() else []
+    transformer = _frozen(encoder, device, tuple(file.stat().st_ctime_ns for file in files))
     vectors = np.zeros((len(texts), transformer.width), dtype=np.float32)
     if not texts:
         return vectors

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stylerec.compute import fast_products, seeded
+from stylerec.compute import fast_products, seeded, wide_products
 from stylerec.parameters import check_name
 from stylerec.whisper.encoder import Transformer, by_length
 from stylerec.whisper.keywords import CATEGORIES, highlight
@@ -74,30 +74,37 @@ class Whisper(Towers):
                 return self.score(validation.requests, validation.texts), validation.right
 
         with seeded(self.seed):
-            self.transformer = Transformer(self.encoder, self.max_tokens)
+            self.rebuild()
             self.transformer.model.get_input_embeddings().requires_grad_(False)
             for part in self.transformer.modules():
                 if isinstance(part, nn.Dropout):  # it takes a fifth of the time on a CPU
                     part.p = 0
-            self.towers = nn.ModuleList(BiLSTM(self.transformer.width, self.hidden) for _ in "ri")
             self.towers[1].load_state_dict(self.towers[0].state_dict())  # they start as twins
             network = nn.ModuleList([self.transformer, self.towers]).to(self.device)
-            requests, items = self._tokenize(train.requests, train.texts)
+            requests, items = map(self._tokenize, (train.requests, train.texts), (0, 1))
             rates = {self.transformer: self.encoder_rate, self.towers: self.learning_rate}
             self._train(
                 network, rates, self.epochs, train.right, loss, validate if validation else None
             )
         return self
 
-    @torch.no_grad()
     def score(self, requests: list[str], texts: list[str]) -> np.ndarray:
         """Requests × items: the cosine between the two towers' vectors."""
-        asked, offered = map(self._read, (0, 1), self._tokenize(requests, texts))
-        return asked.cpu().numpy() @ offered.cpu().numpy().T
+        return self.vectors(requests, 0) @ self.vectors(texts, 1).T
 
-    def _tokenize(self, requests: list[str], texts: list[str]) -> list[list[Tensor]]:
-        marked = [highlight(request, self.keywords) for request in requests]
-        return [self.transformer.tokenize(side) for side in (marked, texts)]
+    @torch.no_grad()
+    @wide_products()
+    def vectors(self, texts: list[str], side: int) -> np.ndarray:
+        """From the request tower if `side` is 0, and from the item tower if it is 1."""
+        return self._read(side, self._tokenize(texts, side)).cpu().numpy()
+
+    def rebuild(self, saved: object = None) -> None:
+        self.transformer = Transformer(self.encoder, self.max_tokens)
+        self.towers = nn.ModuleList(BiLSTM(self.transformer.width, self.hidden) for _ in "ri")
+
+    def _tokenize(self, texts: list[str], side: int) -> list[Tensor]:
+        marked = texts if side else [highlight(request, self.keywords) for request in texts]
+        return self.transformer.tokenize(marked)
 
     def _read(self, side: int, tokens: list[Tensor]) -> Tensor:
         groups = by_length(tokens, budget=640)

@@ -1,6 +1,7 @@
 """Highlights the clothing categories in a request."""
 
 import re
+from functools import lru_cache
 
 from stylerec.words import stems
 
@@ -13,5 +14,9 @@ CATEGORIES = (
 
 def highlight(request: str, keywords: str = CATEGORIES) -> str:
     """Put brackets round each word that has the stem of one of the keywords."""
-    wanted = set(stems(keywords))
-    return re.sub(r"\w+", lambda m: f"[ {m[0]} ]" if wanted & {*stems(m[0])} else m[0], request)
+    return re.sub(r"\w+", lambda m: f"[ {m[0]} ]" if _is_one(m[0], keywords) else m[0], request)
+
+
+@lru_cache(maxsize=100_000)
+def _is_one(word: str, keywords: str) -> bool:
+    return not set(stems(keywords)).isdisjoint(stems(word))

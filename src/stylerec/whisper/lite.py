@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from stylerec.compute import seeded
+from stylerec.compute import Weights, seeded
 from stylerec.whisper.training import Batch, Towers, contrastive_loss
 
 
@@ -53,7 +53,7 @@ class WhisperLite(Towers):
 
         validate = validation and (lambda: (self.score(*validation[:2]), validation.right))
         with seeded(self.seed):
-            self.towers = towers = nn.ModuleList(map(self._tower, (requests, items)))
+            self.towers = towers = nn.ModuleList(self._tower(items.shape[1]) for _ in "ri")
             rates: dict[nn.Module, float] = {towers.to(self.device): self.learning_rate}
             self._train(towers, rates, self.epochs, train.right, loss, validate)
         return self
@@ -64,11 +64,15 @@ class WhisperLite(Towers):
         asked, offered = self.towers[0](self._tensor(requests)), self.towers[1](self._tensor(items))
         return (asked @ offered.T).cpu().numpy()
 
-    def _tower(self, examples: Tensor) -> nn.Sequential:
+    def rebuild(self, saved: Weights) -> None:
+        width = len(saved["towers"]["0.0.running_mean"])
+        self.towers = nn.ModuleList(self._tower(width) for _ in "ri")
+
+    def _tower(self, width: int) -> nn.Sequential:
         return nn.Sequential(
-            nn.BatchNorm1d(examples.shape[1], affine=False),  # standardises the encoder's vectors
+            nn.BatchNorm1d(width, affine=False),  # standardises the encoder's vectors
             nn.Dropout(self.dropout),
-            nn.Linear(examples.shape[1], self.hidden),
+            nn.Linear(width, self.hidden),
             nn.ReLU(),
             nn.Dropout(self.dropout),
             nn.Linear(self.hidden, self.output),

@@ -11,6 +11,9 @@ from stylerec.data.shop import Shop
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import Split, split_rows
 
+MAX_SCORES = 64_000_000  # requests × items, for one model
+MAX_ITEMS = 250_000
+
 
 @dataclass(frozen=True)
 class Pairs:
@@ -29,6 +32,17 @@ class Pairs:
         found = Clicks.from_table(rows, items, by="request")
         texts, titles = shop.texts()[items].tolist(), shop.column("title")[items].tolist()
         return cls(found.users.tolist(), items, texts, titles, found.matrix)
+
+    @classmethod
+    def catalogue(cls, shop: Shop) -> "Pairs":
+        """Every item, and no request."""
+        return cls.from_rows(shop, pd.DataFrame({"request": [], "item_id": []}, dtype=str), True)
+
+    def affordable(self) -> "Pairs":
+        """Itself, or a random sample of its requests whose scores fit in memory."""
+        count = MAX_SCORES // len(self.items)
+        kept = np.sort(np.random.default_rng(0).permutation(len(self.requests))[:count])
+        return replace(self, requests=[self.requests[row] for row in kept], right=self.right[kept])
 
     def asking(self, requests: list[str]) -> "Pairs":
         """The same catalogue, with new requests whose answers are not known."""
@@ -69,6 +83,11 @@ def split_requests(shop: Shop, seed: int) -> Split[Pairs, Pairs]:
     and those that its requests name.
     """
     table, items = answered(shop), shop["items"]
+    if len(items) > MAX_ITEMS:
+        raise StyleRecError(
+            f"items.csv has {len(items):,} items, and requests can be tested on {MAX_ITEMS:,} at "
+            "most. Take one department at a time."
+        )
     wording = table["request"].str.casefold().str.split().str.join(" ")
     parts = split_rows(table, wording, validation=0.1, test=0.2, seed=seed)
 

@@ -1,6 +1,6 @@
 """The two ways to judge a matcher: on the whole catalogue, and on short lists as the paper does."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +37,7 @@ def record(
     test: Pairs,
     train: Pairs,
     every_k: bool = True,
+    ks: Collection[int] = (),
 ) -> None:
     """Record each seed's scores under both protocols, and for seen and unseen items apart."""
     two, ten = short_lists(test.right, 2), short_lists(test.right, 10)
@@ -44,7 +45,8 @@ def record(
     found: dict[tuple[str, str], list[np.ndarray]] = {}
     for scores in runs:
         whole, in_ten = rank(scores, test.right), rank_in_lists(scores, ten)
-        values = {("", "recall@10"): recall(whole, 10), ("", "mrr"): reciprocal_rank(whole)}
+        values = {("", f"recall@{k}"): recall(whole, k) for k in sorted({10, *ks})}
+        values["", "mrr"] = reciprocal_rank(whole)
         values["list of two", "precision@1"] = recall(rank_in_lists(scores, two), 1)
         for k in (1, 2, 3, 4) if every_k else ():
             values["list of ten", f"precision@{k}"] = recall(in_ten, k) / k

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -12,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from torch import Tensor, nn
 from torch.nn.functional import dropout, embedding_bag, normalize
 
-from stylerec.compute import seeded
+from stylerec.compute import Weights, seeded
 from stylerec.whisper.lite import Embedded
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.training import Batch, Towers, contrastive_loss
@@ -24,15 +25,20 @@ MAX_TERMS = 10_000
 
 def terms(text: str) -> list[str]:
     """Stems, with the stop words kept, and each pair of neighbours: "no sleev" is one term."""
-    found = [(stems(word) or [word])[0] for word in re.findall(r"\w+", text.casefold())]
+    found = list(map(_term, re.findall(r"\w+", text.casefold())))
     return [*found, *map(" ".join, pairwise(found))] or [""]
 
 
+@lru_cache(maxsize=200_000)
+def _term(word: str) -> str:
+    return (stems(word) or [word])[0]
+
+
 class Tower(nn.Module):
-    def __init__(self, examples: np.ndarray, words: nn.Parameter, hidden: int, drop: float) -> None:
+    def __init__(self, centre: np.ndarray, words: nn.Parameter, hidden: int, drop: float) -> None:
         super().__init__()
-        width, self.words, self.drop = examples.shape[1], words, drop
-        self.centre = nn.Buffer(torch.tensor(examples.mean(axis=0)))
+        width, self.words, self.drop = len(centre), words, drop
+        self.centre = nn.Buffer(torch.tensor(centre))
         self.first, self.last = nn.Linear(width, hidden), nn.Linear(hidden, width, bias=False)
         nn.init.zeros_(self.last.weight)
 
@@ -70,10 +76,9 @@ class ResidualTowers(Towers):
         self, train: tuple[Pairs, Embedded], validation: tuple[Pairs, Embedded] | None = None
     ) -> Self:
         pairs, vectors = train
-        self.counter = TfidfVectorizer(
-            analyzer=terms, max_features=MAX_TERMS, sublinear_tf=True, dtype=np.float32
-        ).fit(pairs.requests + pairs.texts)
-        requests, items = map(self.counter.transform, (pairs.requests, pairs.texts))
+        counter = _counter(max_features=MAX_TERMS).fit(pairs.requests + pairs.texts)
+        self.terms, self.rarity = counter.get_feature_names_out().tolist(), counter.idf_
+        requests, items = map(counter.transform, (pairs.requests, pairs.texts))
 
         def loss(batch: Batch) -> Tensor:
             asked = towers[0](vectors.requests[batch.requests], requests[batch.requests])
@@ -82,16 +87,26 @@ class ResidualTowers(Towers):
 
         validate = validation and (lambda: (self.score(*validation), validation[0].right))
         with seeded(self.seed):
-            words = nn.Parameter(torch.zeros(items.shape[1], vectors.items.shape[1]))  # shared
-            self.towers = towers = nn.ModuleList(
-                Tower(side, words, self.hidden, self.dropout) for side in vectors[:2]
-            )
+            self.towers = towers = self._towers([side.mean(axis=0) for side in vectors[:2]])
             rates: dict[nn.Module, float] = {towers.to(self.device): self.learning_rate}
             self._train(towers, rates, self.epochs, pairs.right, loss, validate)
         return self
 
     @torch.no_grad()
     def score(self, pairs: Pairs, vectors: Embedded) -> np.ndarray:
-        asked = self.towers[0](vectors.requests, self.counter.transform(pairs.requests))
-        offered = self.towers[1](vectors.items, self.counter.transform(pairs.texts))
+        counter = _counter(vocabulary=self.terms)
+        counter.idf_ = self.rarity
+        asked = self.towers[0](vectors.requests, counter.transform(pairs.requests))
+        offered = self.towers[1](vectors.items, counter.transform(pairs.texts))
         return (asked @ offered.T).cpu().numpy()
+
+    def rebuild(self, saved: Weights) -> None:
+        self.towers = self._towers([saved["towers"][f"{side}.centre"].numpy() for side in (0, 1)])
+
+    def _towers(self, centres: list[np.ndarray]) -> nn.ModuleList:
+        words = nn.Parameter(torch.zeros(len(self.terms), len(centres[0])))  # shared
+        return nn.ModuleList(Tower(centre, words, self.hidden, self.dropout) for centre in centres)
+
+
+def _counter(**vocabulary: object) -> TfidfVectorizer:
+    return TfidfVectorizer(analyzer=terms, sublinear_tf=True, dtype=np.float32, **vocabulary)

@@ -1,14 +1,19 @@
 """Lists of matches, and the answers to a shop's open requests."""
 
-from dataclasses import asdict, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from stylerec.data.shop import Shop
-from stylerec.recommenders.base import top_items
-from stylerec.whisper.pairs import Pairs, answered
+from stylerec.recommenders.base import as_ids, top_items
+from stylerec.whisper.pairs import MAX_SCORES, Pairs, answered
 from stylerec.whisper.study import Matcher, Study
+
+COLUMNS = ["request", "rank", "item_id", "score"]
 
 
 def matches(matcher: Matcher, pairs: Pairs, k: int = 10) -> pd.DataFrame:
@@ -31,8 +36,42 @@ def open_requests(shop: Shop) -> list[str]:
     return table.loc[table["item_id"] == "", "request"].unique().tolist()
 
 
-def answer_open_requests(shop: Shop, study: Study, name: str, tried: Matcher) -> pd.DataFrame:
-    """Fit the model again on every answered request, and list the best available items.
+@dataclass
+class Search:
+    """A fitted matcher together with a shop's catalogue."""
+
+    model: str
+    towers: Any
+    weights: dict[str, float] | None
+    encoder: str | Path
+    train: Pairs
+    catalogue: Pairs
+    item_vectors: np.ndarray | None  # the frozen encoder's, for a model that uses them
+    available: np.ndarray
+    device: str = "cpu"
+
+    def find(
+        self, requests: Iterable[str], k: int = 10, among: Iterable[str] | None = None
+    ) -> pd.DataFrame:
+        """Each request's best k items: of those that were available, or else `among` some."""
+        texts, items = as_ids(requests).unique().tolist(), self.catalogue.items
+        study = Study(self.train, None, self.encoder, self.device)
+        if self.item_vectors is not None:
+            study.known.update(zip(self.catalogue.texts, self.item_vectors, strict=True))
+        matcher = study.matcher(self.model, self.towers, self.weights)
+        barred = np.where(
+            self.available if among is None else items.isin(as_ids(among)), 0, -np.inf
+        )
+        offered = Matcher(lambda pairs: matcher.score(pairs) + barred.astype(np.float32))
+        step = max(1, MAX_SCORES // len(items))
+        blocks = [self.catalogue.asking(texts[n : n + step]) for n in range(0, len(texts), step)]
+        lists = [matches(offered, block, k) for block in blocks]
+        found = pd.concat(lists) if lists else pd.DataFrame(columns=COLUMNS)
+        return found[found["score"] > -np.inf].reset_index(drop=True)
+
+
+def refit(shop: Shop, study: Study, name: str, tried: Matcher) -> Search:
+    """Fit the model again on every answered request.
 
     Nothing is held out now, so the epochs and the fusion's weights are those of `tried`.
     """
@@ -40,15 +79,19 @@ def answer_open_requests(shop: Shop, study: Study, name: str, tried: Matcher) ->
     if tried.towers:
         settings = asdict(tried.towers)
         settings["epochs"] = 1 + int(np.argmax(tried.towers.validation_mrr))
-    if tried.weights:
-        settings["weights"] = tried.weights
-    everything = replace(study, train=Pairs.from_rows(shop, answered(shop), False), validation=None)
-    refitted = everything.fit(name, **settings)
-    catalogue = Pairs.from_rows(shop, answered(shop).head(0), True)
-    barred = np.where(shop["items"].get("available", True), 0, -np.inf)
-    in_stock = Matcher(lambda pairs: refitted.score(pairs) + barred)
-    found = matches(in_stock, catalogue.asking(open_requests(shop)))
-    return found[np.isfinite(found["score"])]
+    train, catalogue = Pairs.from_rows(shop, answered(shop), False), Pairs.catalogue(shop)
+    weights = dict(tried.weights) if tried.weights else None
+    study = replace(study, train=train, validation=None)
+    towers = study.fit(name, weights=weights, **settings).towers
+    frozen = name in ("zero-shot", "whisper-lite", "residual", "ours")
+    vectors = study.vectors(catalogue.texts) if frozen else None
+    available = shop.item_ids.isin(shop.on_sale)
+    parts = (study.encoder, train, catalogue, vectors, available, study.device)
+    return Search(name, towers, weights, *parts)
+
+
+def answer_open_requests(shop: Shop, study: Study, name: str, tried: Matcher) -> pd.DataFrame:
+    return refit(shop, study, name, tried).find(open_requests(shop))
 
 
 def item_names(pairs: Pairs) -> pd.Series:

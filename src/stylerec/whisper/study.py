@@ -19,7 +19,12 @@ from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.residual import ResidualTowers
 
 BASELINES = ("random", "popularity", "bm25", "bm25-expanded", "zero-shot")
+FEW_TEXTS = 20  # so few are not worth a file in the cache
 MODELS = (*BASELINES, "whisper", "whisper-lite", "residual", "ours")
+
+
+def _kept(step: Callable[..., np.ndarray], texts: list[str], *rest: Any) -> np.ndarray:
+    return cached(step, texts, *rest) if len(texts) > FEW_TEXTS else step(texts, *rest)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,8 @@ class Study:
     def vectors(self, texts: list[str]) -> np.ndarray:
         """The frozen encoder's vectors. Each text is embedded once, and kept on disk."""
         if new := sorted(set(texts) - self.known.keys()):
-            self.known.update(zip(new, cached(embed, new, self.encoder, self.device), strict=True))
+            found = _kept(embed, new, self.encoder, self.device)
+            self.known.update(zip(new, found, strict=True))
         return np.stack([self.known[text] for text in texts])
 
     def embedded(self, pairs: Pairs) -> Embedded:
@@ -57,20 +63,41 @@ class Study:
         """One of `MODELS`. The settings are those of its towers."""
         check_name(name, MODELS, "model")
         if name in BASELINES:
-            return Matcher(lambda pairs: self._baseline(name, pairs, seed))
+            return self.matcher(name, seed=seed)
+        weights = settings.pop("weights", None)
         settings |= {"seed": seed, "device": self.device}
         if name == "whisper":
             untrained = Whisper(**{"encoder": self.encoder} | settings)
-            full = cached(untrained.fit, self.train, self.validation)
-            return Matcher(lambda pairs: full.score(pairs.requests, pairs.texts), full)
+            return self.matcher(name, cached(untrained.fit, self.train, self.validation))
         parts = [(pairs, self.embedded(pairs)) for pairs in (self.train, self.validation) if pairs]
         if name == "whisper-lite":
-            lite = cached(WhisperLite(**settings).fit, *(vectors for _, vectors in parts))
-            return Matcher(lambda pairs: lite.score(*self.embedded(pairs)[:2]), lite)
-        weights = settings.pop("weights", None)
-        towers = cached(ResidualTowers(**settings).fit, *parts)
-        residual = Matcher(lambda pairs: towers.score(pairs, self.embedded(pairs)), towers)
-        return residual if name == "residual" else self.fused({"residual": residual}, weights)
+            return self.matcher(name, cached(WhisperLite(**settings).fit, *(v for _, v in parts)))
+        return self.matcher(name, cached(ResidualTowers(**settings).fit, *parts), weights)
+
+    def matcher(
+        self,
+        name: str,
+        towers: Any = None,
+        weights: Mapping[str, float] | None = None,
+        seed: int = 0,
+    ) -> Matcher:
+        """The model that these fitted towers and weights make."""
+        match name:
+            case "whisper":
+                return Matcher(
+                    lambda pairs: (
+                        _kept(towers.vectors, pairs.requests, 0)
+                        @ _kept(towers.vectors, pairs.texts, 1).T
+                    ),
+                    towers,
+                )
+            case "whisper-lite":
+                return Matcher(lambda pairs: towers.score(*self.embedded(pairs)[:2]), towers)
+            case "residual":
+                return Matcher(lambda pairs: towers.score(pairs, self.embedded(pairs)), towers)
+            case "ours":
+                return self.fused({"residual": self.matcher("residual", towers)}, weights)
+        return Matcher(lambda pairs: self._baseline(name, pairs, seed))
 
     def fused(
         self, matchers: Mapping[str, Matcher], weights: Mapping[str, float] | None = None

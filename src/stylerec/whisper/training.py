@@ -11,7 +11,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from stylerec.compute import BestEpoch, progress
+from stylerec.compute import BestEpoch, progress, wide_products
 from stylerec.evaluation.ranking import rank, reciprocal_rank
 from stylerec.parameters import check_name
 
@@ -45,6 +45,7 @@ class Towers:
     negatives: str = "in-batch"  # all the batch's other items, or "random": one random item
     weight_decay: float = 0.1
 
+    @wide_products()
     def _train(
         self,
         network: nn.Module,

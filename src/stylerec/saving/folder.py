@@ -1,0 +1,48 @@
+"""The two files of a saved model, and the checks made on reading them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors.numpy import load_file, save_file
+
+from stylerec.compute import pick_device
+from stylerec.errors import StyleRecError
+from stylerec.files import content_digest, locked, replacing
+from stylerec.saving.tree import Reader, Writer
+
+FORMAT_VERSION = 1
+SETTINGS, NUMBERS = "model.json", "model.safetensors"
+
+
+def save_model(model: Any, folder: str | Path) -> None:
+    """Write a fitted model into `folder`, in place of any model that is there."""
+    folder, writer = Path(folder).expanduser(), Writer()
+    tree = writer.write(model)
+    with locked(folder), replacing(folder / SETTINGS) as text, replacing(folder / NUMBERS) as data:
+        save_file(writer.arrays, data)
+        data.chmod(folder.stat().st_mode & 0o666)  # safetensors lets only the owner read
+        record = {"format_version": FORMAT_VERSION, "sha256": content_digest(data), "model": tree}
+        text.write_text(json.dumps(record), "utf-8")
+
+
+def load_model(folder: str | Path, device: str = "auto") -> Any:
+    """The model that `save_model` or a chapter wrote into `folder`."""
+    folder = Path(folder).expanduser()
+    for name in (SETTINGS, NUMBERS):
+        if not (folder / name).is_file():
+            raise StyleRecError(f"{folder} holds no saved model: it has no {name}.")
+    try:
+        record = json.loads((folder / SETTINGS).read_bytes())
+        if (version := record["format_version"]) != FORMAT_VERSION:
+            raise StyleRecError(
+                f"The model in {folder} has format version {version}, and this stylerec reads "
+                f"{FORMAT_VERSION}. Upgrade stylerec."
+            )
+        if content_digest(folder / NUMBERS) != record["sha256"]:
+            raise StyleRecError(f"{folder / NUMBERS} is damaged, or belongs to another model.")
+        return Reader(load_file(folder / NUMBERS), pick_device(device)).read(record["model"])
+    except StyleRecError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise StyleRecError(f"{folder / SETTINGS} is damaged ({error!r}).") from None

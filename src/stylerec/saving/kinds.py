@@ -1,0 +1,51 @@
+"""The only classes that a saved model may name. A name here is part of the stored format."""
+
+from importlib import import_module
+
+from stylerec.errors import StyleRecError
+
+MODULES = {
+    "data.clicks": "Clicks",
+    "data.timed": "TimedClicks",
+    "recommenders.baselines": "Popularity CoOccurrence ItemCosine EASE",
+    "recommenders.carousels": "Carousels",
+    "recommenders.factors": "IALS",
+    "recommenders.slim": "CollectiveSLIM",
+    "recommenders.timely": "RecentPopularity SeasonalEASE",
+    "personas.backbones": "Pixels InHouse Pretrained",
+    "personas.head": "Head",
+    "personas.ridge": "RidgeHead",
+    "personas.serving": "PersonaModel",
+    "scr.model": "SCR",
+    "scr.profiles": "TextEncoder",
+    "scr.restyler": "Restyler",
+    "scr.steering": "Steered",
+    "whisper.full": "Whisper",
+    "whisper.lite": "WhisperLite",
+    "whisper.pairs": "Pairs",
+    "whisper.residual": "ResidualTowers",
+    "whisper.serving": "Search",
+    "dpp.full_rank": "FullRankDPP",
+    "dpp.logistic": "LogisticFactors",
+    "dpp.mixture": "MixtureDPP",
+    "dpp.models": "LowRankDPP BayesianDPP",
+    "dpp.nonsymmetric": "NonsymmetricDPP",
+    "dpp.poisson": "PoissonFactors",
+    "dpp.rules": "AssociationRules",
+    "dpp.sections": "SectionPopularity",
+}
+HOMES = {name: f"stylerec.{home}" for home, names in MODULES.items() for name in names.split()}
+
+
+def name_of(kind: type) -> str:
+    if HOMES.get(kind.__name__) != kind.__module__:
+        raise StyleRecError(
+            f"A {kind.__name__} cannot be saved. The library's page lists what can."
+        )
+    return kind.__name__
+
+
+def named(name: str) -> type:
+    if name not in HOMES:
+        raise StyleRecError(f"The saved model names {name!r}, which this stylerec does not know.")
+    return getattr(import_module(HOMES[name]), name)

@@ -1,0 +1,56 @@
+"""What a shop takes away: who is served, with what, and in what file."""
+
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stylerec.data import read_folder
+from stylerec.exports import write_csv
+from stylerec.recommenders import serving
+from stylerec.recommenders.baselines import EASE, Popularity
+from stylerec.recommenders.search import that_fit
+
+HISTORIES = {"007": "a", "7": "ab", "NA": "abc", "all": "abcde", "rare": "e", "lost": "z"}
+
+
+@pytest.fixture
+def shop(tmp_path):
+    (tmp_path / "items.csv").write_text("item_id,available\nf,\ne,\nd,no\nc,\nb,\na,")
+    rows = [f"{user},{item}" for user, items in HISTORIES.items() for item in items]
+    (tmp_path / "interactions.csv").write_text("\n".join(["user_id,item_id", *rows]))
+    return read_folder(tmp_path)
+
+
+def test_everyone_is_served_though_the_model_holds_two_items(shop, monkeypatch):
+    monkeypatch.setattr(EASE, "max_items", 2)
+    model = serving.refit(EASE(), serving.everyone(shop))
+    assert list(model.clicks.items) == ["b", "a"]
+    lists = serving.recommendations(shop, model.score, model.clicks.items)
+    assert lists.groupby("user_id")["item_id"].sum().to_dict() == {
+        "007": "becf",
+        "7": "ecf",
+        "NA": "ef",
+        "all": "f",
+        "rare": "abcf",
+        "lost": "abecf",
+    }
+
+
+def test_a_model_that_would_not_fit_steps_aside():
+    kept, note = that_fit({"popularity": [Popularity()], "ease": [EASE()]}, 40_926)
+    assert list(kept) == ["popularity"] and "ease steps aside" in note and "40,926" in note
+
+
+@given(st.lists(st.text('=+-@1.a,"\n\r\t', min_size=1), min_size=1, max_size=4, unique=True))
+def test_no_cell_or_heading_can_run_and_none_is_lost(tmp_path_factory, texts):
+    table = pd.DataFrame({texts[0]: texts, "score": -np.ones(len(texts))})
+    write_csv([table, table], path := tmp_path_factory.mktemp("csv") / "out.csv")
+    with path.open(newline="") as stream:
+        cells = [row[0] for row in csv.reader(stream)]
+    assert [cell.removeprefix("'") for cell in cells] == [texts[0], *texts, *texts]
+    for cell in cells:
+        assert cell[0] not in "=@\t\r" and (cell[0] not in "+-" or set(cell[1:]) <= set("1."))
