@@ -75,7 +75,7 @@ from stylerec.evaluation import intervals, ranking, splits
 from stylerec.recommenders.baselines import EASE, Popularity
 
 results = chapter.start(globals())
-shop, *other_shops = load_all(data)
+shop, *other_shops = load_all(data, ["interactions"])
 QUIETLY = {"kernel_name": "python3", "language": "python", "progress_bar": False}
 QUIETLY["extra_arguments"] = ["--IPKernelApp.log_level=CRITICAL"]
 
@@ -132,8 +132,15 @@ page.table(pd.DataFrame(cells), index=False)
 # we find is a **hit**.
 
 # %%
-every = Clicks.from_table(shop["interactions"], shop.item_ids).filtered(min_items=2)
-split = splits.split_users(every, validation=0.1, test=0.25, hidden=0.2, seed=seed)
+
+
+def split_of(shop):
+    every = Clicks.from_table(shop["interactions"], shop.item_ids).commonest(5000).filtered(2)
+    test = min(0.25, 2000 / len(every))  # a large shop is cut down, so that the page stays quick
+    return splits.split_users(every, validation=0.1, test=test, hidden=0.2, seed=seed)
+
+
+split = split_of(shop)
 model = EASE().fit(split.train)  # chapter 1 explains this model; for now it just makes lists
 page.introduce(
     shop, f"{len(split.train):,} customers teach the model, and {len(split.test):,} test it."
@@ -252,10 +259,7 @@ compare(shop.name, split)
 # %% tags=["hide-input"]
 for other in other_shops:
     page.introduce(other)
-    clicks = Clicks.from_table(other["interactions"], other.item_ids).filtered(min_items=2)
-    compare(
-        other.name, splits.split_users(clicks, validation=0.1, test=0.25, hidden=0.2, seed=seed)
-    )
+    compare(other.name, split_of(other))
 page.results_table(results.frame(setting=""))
 
 # %% [markdown]

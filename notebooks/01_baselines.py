@@ -43,8 +43,10 @@ data: str = "online-retail"  # names or folders, comma-separated; the first is w
 seed: int = 0  # fixes the random split and the first model
 n_seeds: int = 3  # how many times the factorisation is trained
 device: str = "auto"  # auto, cpu or cuda; this chapter's models all run on the CPU
-output_dir: str = "outputs/01_baselines"  # where metrics.csv goes
+output_dir: str = "outputs/01_baselines"  # where the results and the export go
 n_carousels: int = 100  # how many of the titles' commonest words get a carousel
+ks: list[int] = [20]  # lengths of list to score, beside 20
+export_model: str = ""  # makes a shop's own lists; empty takes the best on validation
 
 # %% tags=["hide-input"]
 from dataclasses import replace
@@ -54,20 +56,27 @@ import numpy as np
 import pandas as pd
 
 from stylerec import chapter, page, plots
+from stylerec.cache import cached
 from stylerec.data import load_all, retail
 from stylerec.data.boutique import simulate
 from stylerec.data.download import fetch_folder
 from stylerec.evaluation import intervals, lists, periods, ranking
-from stylerec.recommenders import insight
+from stylerec.exports import hand_over
+from stylerec.parameters import check_name
+from stylerec.recommenders import insight, serving
 from stylerec.recommenders.base import top_matrix
 from stylerec.recommenders.baselines import EASE, ItemCosine, Popularity
 from stylerec.recommenders.carousels import Carousels, attribute_carousels, without_overlap
 from stylerec.recommenders.factors import IALS
-from stylerec.recommenders.search import best_on_validation
+from stylerec.recommenders.search import best_on_validation, that_fit, validation_ndcg
 from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
 
+# %% tags=["hide-input"]
 results = chapter.start(globals())
-shop, *other_shops = load_all(data)
+shop, *other_shops = load_all(data, ["interactions"])
+table = shop["interactions"]
+parts = periods.default_parts(table, seed)
+validation, test = periods.held_out_periods(shop, parts)
 
 # %% [markdown]
 # ## Choose the metric first
@@ -155,7 +164,7 @@ page.source(retail.faults)
 # Never apply a rule without counting what it removes.
 
 # %%
-if shop.name == "online-retail":
+if shop.public and shop.name == "online-retail":
     lines = retail.raw_lines(fetch_folder("online-retail"))
     left, steps = pd.Series(True, lines.index), {"(the raw file)": (0, len(lines))}
     for rule, faulty in retail.faults(lines).items():
@@ -177,32 +186,18 @@ else:
 
 
 # %%
-def cut(shop, parts):
-    table = shop["interactions"]
-    return [periods.period(table, shop.item_ids, parts, part) for part in ("validation", "test")]
-
-
-def default_parts(shop):
-    table = shop["interactions"]
-    return (
-        periods.parts_by_time(table)
-        if "timestamp" in table
-        else periods.parts_at_random(table, seed)
-    )
-
-
-table, parts = shop["interactions"], default_parts(shop)
-validation, test = cut(shop, parts)
-has_times = "timestamp" in table
+page.source(periods.period)
 
 # %% tags=["hide-input"]
+has_times = "timestamp" in table
 page.introduce(
     shop,
-    f"It has {len(shop.item_ids):,} items. The test has {len(test.returning):,} returning customers",
+    f"It has {len(shop.item_ids):,} items. The test scores {len(test.returning):,} returning customers",
     f"and {len(test.new):,} new ones.",
     ""
     if has_times
-    else "It has no timestamps, so it is split at random, with no time-aware models.",
+    else "It has no timestamps, so there are no time-aware models. With no split of its own, it is "
+    "split at random.",
 )
 if has_times:
     days = pd.crosstab(table["timestamp"].dt.normalize(), parts)[["train", "validation", "test"]]
@@ -314,21 +309,28 @@ def candidates(shop):
         "ours": [SeasonalEASE(penalty, days) for penalty in (300, 1000) for days in (4, 7, 14)],
     }
     timely = () if "timestamp" in shop["interactions"] else ("recent-popularity", "ours")
-    return {name: grid for name, grid in grids.items() if name not in timely}
+    return that_fit({k: grid for k, grid in grids.items() if k not in timely}, len(members))
+
+
+# %%
 
 
 def tune_and_refit(shop, validation, test):
     models = {}
-    for name, grid in candidates(shop).items():
+    for name, grid in candidates(shop)[0].items():
         best = best_on_validation(grid, validation.past, validation.returning)
         runs = [replace(best, seed=seed + n) for n in range(n_seeds)] if name == "ials" else [best]
-        models[name] = [run.fit(test.past) for run in runs]
+        models[name] = [
+            cached(r.fit, test.past) if name == "ials" else r.fit(test.past) for r in runs
+        ]
     return models
 
 
-# %%
+check_name(export_model or "ials", candidates(shop)[0], "model")
 models = tune_and_refit(shop, validation, test)
 page.table(insight.settings({name: runs[0] for name, runs in models.items()}), index=False)
+if note := candidates(shop)[1]:
+    page.say(note)
 
 # %% [markdown]
 # ## Results
@@ -344,8 +346,7 @@ def evaluate(name, models, test, setting=""):
         ranks = [ranking.rank_hidden(run.score, test.returning) for run in runs]
         tops = [top_matrix(run.score, test.returning.shown, 20) for run in runs]
         bias = [lists.popularity_bias(top, test.past.counts) for top in tops]
-        results.add(name, model, "ndcg@20", [ranking.ndcg(r, 20) for r in ranks], setting)
-        results.add(name, model, "recall@20", [ranking.recall(r, 20) for r in ranks], setting)
+        results.add_rankings(name, model, ranks, setting, {20, *ks})
         results.put(name, model, "coverage", lists.coverage(tops), setting)
         results.add(name, model, "popularity-bias", bias, setting)
 
@@ -355,7 +356,9 @@ evaluate(shop.name, models, test)
 # %% tags=["hide-input"]
 for other in other_shops:
     page.introduce(other)
-    its_validation, its_test = cut(other, default_parts(other))
+    its_validation, its_test = periods.held_out_periods(
+        other, periods.default_parts(other["interactions"], seed)
+    )
     evaluate(other.name, tune_and_refit(other, its_validation, its_test), its_test)
 page.figure(
     plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "coverage"], ["ours"]),
@@ -382,8 +385,9 @@ for model, rival in pairs:
         gap = results.difference(shop.name, model, rival, "ndcg@20")
         page.say(page.compare(model, rival, "ndcg@20", gap))
 if has_times:
-    lift = results.lift(shop.name, "ours", "recent-popularity", "ndcg@20")
-    page.say(f"Relative to recent-popularity, ours changes NDCG@20 by {lift:+.0%}.")
+    if "ours" in models and results.get(shop.name, "recent-popularity", "ndcg@20").value:
+        lift = results.lift(shop.name, "ours", "recent-popularity", "ndcg@20")
+        page.say(f"Relative to recent-popularity, ours changes NDCG@20 by {lift:+.0%}.")
     rivals = [m for m in ("carousels", "item-cosine", "ials", "ease") if m in models]
     gaps = [results.difference(shop.name, m, "recent-popularity", "ndcg@20") for m in rivals]
     if all(gap.low <= 0 for gap in gaps):
@@ -414,7 +418,7 @@ else:
 # the same amounts of data and the same tuning.
 
 # %%
-shuffled = cut(shop, periods.parts_at_random(table, seed, like=parts))
+shuffled = periods.held_out_periods(shop, periods.parts_at_random(table, seed, like=parts))
 evaluate(shop.name, tune_and_refit(shop, *shuffled), shuffled[1], "random split")
 
 # %% tags=["hide-input"]
@@ -488,7 +492,7 @@ page.say(f"NDCG@20 is {with_it} with overlap, and {without} without.")
 
 # %%
 available, how = insight.on_sale(shop, test.past)
-model = models.get("ours", models["ease"])[0]
+model = next(models[name][0] for name in ("ours", "ease", "ials") if name in models)
 customer = test.returning.shown.rows([0])
 name, history = customer.users[0], customer.items[customer.matrix.indices]
 liked, theme = history[0], insight.favourite_theme(members, history)
@@ -551,7 +555,28 @@ if len(meaning) > 1:
 # A theme is a *direction* among the factors, and has no reason to lie along an axis: exercise 2
 # shows why. If you want dimensions with names, you must teach them with labels, as the next two
 # chapters do.
+# ## On your own shop
 #
+# Given [your own folder](../book/appendix/your-data.md), the chapter ends by making lists. Testing
+# is over, so the model that was best on validation now learns from *all* the data.
+
+# %% tags=["hide-input"]
+chosen = export_model
+if not shop.public:
+    tuned = {name: replace(runs[0]) for name, runs in models.items()}
+    past = (validation.past, validation.returning)
+    chosen = chosen or max(tuned, key=lambda name: cached(validation_ndcg, tuned[name], *past))
+    final = serving.refit(tuned[chosen], serving.everyone(shop, timed=True))
+    offers = serving.recommendations(shop, final.score, shop.item_ids)
+    hand_over(output_dir, "recommendations.csv", offers, final)
+page.explain_export(
+    shop,
+    "recommendations.csv",
+    f"It has each user's best 20 unseen and available items, by {chosen}.",
+    serving.FALLBACK,
+)
+
+# %% [markdown]
 # ## Take-aways
 #
 # - Agree on the metric first, and check that a proxy predicts the goal.
@@ -617,10 +642,10 @@ page.say(f"It is {answer:.1f}. The square root stops a best-seller from being cl
 
 # %% [markdown]
 # **4.** What share of the returning test customers get no hit at all in the top 20 of
-# `models["ease"][0]`? Use `ranking.rank_hidden` on `test.returning`, and `ranking.recall`.
+# `models["ials"][0]`? Use `ranking.rank_hidden` on `test.returning`, and `ranking.recall`.
 
 # %% tags=["hide-cell"]
-ranks = ranking.rank_hidden(models["ease"][0].score, test.returning)
+ranks = ranking.rank_hidden(models["ials"][0].score, test.returning)
 answer = (ranking.recall(ranks, 20) == 0).mean()
 page.say(f"It is {answer:.2f}. An average hides how many people a model does nothing for.")
 

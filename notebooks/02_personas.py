@@ -43,7 +43,7 @@ data: str = "fashion-mnist"  # names or folders, comma-separated; the first is w
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each last layer is trained
 device: str = "auto"  # auto, cpu or cuda
-output_dir: str = "outputs/02_personas"  # where metrics.csv goes
+output_dir: str = "outputs/02_personas"  # where the results and the export go
 backbone: str = "auto"  # in-house, a hub name or a folder; auto is VGG16 for your own photos
 picture_size: int = 112  # pixels a side, unless the backbone is in-house
 pretrain_epochs: int = 1  # passes over the pre-training pictures, if it is
@@ -52,6 +52,7 @@ n_validation: int = 174  # pictures to choose the epoch on, at most
 n_test: int = 2000  # pictures to test on, at most
 n_raters: int = 10  # votes kept for each training and validation picture
 epochs: int = 100  # passes of the last layer over the training pictures
+export_model: str = ""  # rates a shop's own pictures; empty takes the best on validation
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -63,7 +64,9 @@ from stylerec import chapter, page, plots
 from stylerec.cache import cached
 from stylerec.data import load_all
 from stylerec.evaluation import intervals
-from stylerec.personas import figures, metrics, rivals
+from stylerec.exports import hand_over
+from stylerec.parameters import check_name
+from stylerec.personas import figures, metrics, rivals, serving
 from stylerec.personas.backbones import InHouse, Pixels, choose_backbone
 from stylerec.personas.data import all_targets, split_pictures
 from stylerec.personas.features import look_at_split, most_alike
@@ -71,7 +74,7 @@ from stylerec.personas.head import Head, kl_loss
 from stylerec.personas.targets import rating_targets
 
 results = chapter.start(globals())
-shop, *other_shops = load_all(data)
+shop, *other_shops = load_all(data, ["ratings", "votes", "pictures"])
 
 # %% [markdown]
 # ## Look at the data
@@ -453,6 +456,30 @@ page.figure(
     f"{results.get(shop.name, network.name, 'same-class@6', 'search').value:.0%} of the matches have "
     f"the query's leading class, where chance would give {chance:.0%}.",
     alt="Three rows of product pictures: a query on the left, then its closest matches.",
+)
+
+# %% [markdown]
+# ## On your own shop
+#
+# Given [your own folder](../book/appendix/your-data.md), the chapter ends by rating every picture,
+# with the model that has the lowest validation KL. Testing is over, so that model first learns from
+# *all* the rated pictures.
+
+# %% tags=["hide-input"]
+best = export_model
+if not shop.public:
+    tried = {
+        "pixels": (Pixels(), rivals.fit_ridge(look_at_split(Pixels(), shop, split))),
+        recipe: (network, heads[0]),
+        ours: (network, rivals.fit_ridge(seen)),
+    }
+    tried = {name: serving.PersonaModel(*parts, personas) for name, parts in tried.items()}
+    best = best or min(tried, key=lambda name: tried[name].validation_kl(shop, split))
+    check_name(best, tried, "model")
+    final, rated = serving.rate_every_picture(shop, tried[best])
+    hand_over(output_dir, "personas.csv", rated, final)
+page.explain_export(
+    shop, "personas.csv", f"It has a share for each persona and picture, rated or not, by {best}."
 )
 
 # %% [markdown]

@@ -44,12 +44,14 @@ data: str = "goodbooks"  # names or folders, comma-separated; the first is walke
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each network is trained
 device: str = "auto"  # auto, cpu or cuda
-output_dir: str = "outputs/03_scr"  # where metrics.csv goes
-min_items: int = 15  # users with fewer items are left out
-min_users: int = 30  # items with fewer users are left out
+output_dir: str = "outputs/03_scr"  # where the results and the export go
+min_items: int = 0  # users with fewer items are left out; 0 is 15, or less in a small shop
+min_users: int = 0  # items with fewer users are left out; 0 is 30, or less in a small shop
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
 epochs: int = 12  # passes of the click VAE over the training users
+ks: list[int] = [20, 50]  # lengths of list to score; 20 is always among them
+export_model: str = ""  # makes a shop's own lists; empty takes the best on validation
 
 # %% tags=["hide-input"]
 from dataclasses import replace
@@ -66,15 +68,22 @@ from stylerec import chapter, page, plots
 from stylerec.cache import cached
 from stylerec.data import load_all
 from stylerec.evaluation import intervals, ranking
-from stylerec.recommenders import baselines, factors, search
+from stylerec.exports import hand_over
+from stylerec.parameters import check_name
+from stylerec.recommenders import baselines, factors, search, serving
 from stylerec.scr import content, rivals
 from stylerec.scr.data import prepare_styles
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
+from stylerec.scr.serving import refit
 from stylerec.scr.vae import ClickVAE
 
+# %% tags=["hide-input"]
 results = chapter.start(globals())
-shop, *other_shops = load_all(data)
+check_name(
+    export_model or "scr", ["popularity", "ials", "ease", "vae-cf", "scr-no-lp", "scr"], "model"
+)
+shop, *other_shops = load_all(data, ["interactions"])
 seeds = range(seed, seed + n_seeds)
 
 # %% [markdown]
@@ -97,7 +106,8 @@ known = study.labels_of("train")
 # %% tags=["hide-input"]
 page.introduce(
     shop,
-    f"After the filter there are {len(train.items):,} items, and {len(train):,} users to train on,",
+    study.about,
+    f"Then there are {len(train.items):,} items, and {len(train):,} users to train on,",
     f"{len(validation):,} to validate and {len(test):,} to test. The median training user has",
     f"clicked {np.median(train.sizes):.0f} items.",
 )
@@ -399,23 +409,32 @@ page.figure(
 
 
 # %%
-def evaluate(name, users, vaes):
-    ease = [baselines.EASE(penalty) for penalty in (10, 30, 100, 300)]
-    ials = [
-        factors.IALS(*setting, seed=seed) for setting in [(32, 30, 3), (128, 30, 3), (512, 30, 10)]
-    ]
-    ease, ials = (search.best_on_validation(g, users.train, users.validation) for g in (ease, ials))
-    models = {
-        "popularity": [baselines.Popularity().fit(users.train)],
-        "ials": [cached(replace(ials, seed=n).fit, users.train) for n in seeds],
-        "ease": [ease.fit(users.train)],
+def tune_baselines(users):
+    sizes = [(32, 30, 3), (128, 30, 3), (512, 30, 10)]
+    grids = {"popularity": [baselines.Popularity()]}
+    grids["ials"] = [factors.IALS(*setting, seed=seed) for setting in sizes]
+    grids["ease"] = [baselines.EASE(penalty) for penalty in (10, 30, 100, 300)]
+    grids, note = search.that_fit(grids, len(users.train.items))
+    if note:
+        page.say(note)
+    return {
+        k: search.best_on_validation(g, users.train, users.validation) for k, g in grids.items()
     }
-    for model, runs in (models | vaes).items():
+
+
+# %%
+def evaluate(name, users, tuned, vaes):
+    for model, best in tuned.items():
+        runs = [replace(best, seed=n) for n in seeds] if model == "ials" else [best]
+        ranks = [cached(search.ranks_after_fit, run, users.train, users.test) for run in runs]
+        results.add_rankings(name, model, ranks, ks={20, *ks})
+    for model, runs in vaes.items():
         ranks = [ranking.rank_hidden(run.score, users.test) for run in runs]
-        results.add_rankings(name, model, ranks)
+        results.add_rankings(name, model, ranks, ks={20, *ks})
 
 
-evaluate(shop.name, study.users, vaes)
+tuned = tune_baselines(study.users)
+evaluate(shop.name, study.users, tuned, vaes)
 
 # %% tags=["hide-input"]
 for other in other_shops:
@@ -425,7 +444,12 @@ for other in other_shops:
     its_encoders = fit_encoders(more, its_vectors) if more.styles else []
     if more.styles:
         judge_profiles(other.name, more, its_vectors, its_encoders)
-    evaluate(other.name, more.users, fit_vaes(more, its_vectors, its_encoders))
+    evaluate(
+        other.name,
+        more.users,
+        tune_baselines(more.users),
+        fit_vaes(more, its_vectors, its_encoders),
+    )
 page.figure(
     plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "recall@20"], ["scr"]),
     f"Finding the hidden clicks of the test users of {shop.name}. Lines are 95% bootstrap "
@@ -448,7 +472,7 @@ if study.styles:
     change = results.lift(shop.name, "scr", "scr-no-lp", "ndcg@20")
     claim = "label propagation costs nothing in NDCG@20"
     page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
-for rival in ("ials", "ease"):
+for rival in list(tuned)[1:]:
     gap = results.difference(shop.name, list(vaes)[-1], rival, "ndcg@20")
     page.say(page.compare(list(vaes)[-1], rival, "ndcg@20", gap))
 
@@ -479,8 +503,9 @@ page.say(f"NDCG@20 is {left_in:.3f} with her own items left in, and {taken_out:.
 
 # %%
 if study.styles:
-    first, second = (encoders[0].profiles(test.shown.matrix, seed=draw) for draw in (0, 1))
-    scores = vaes["vae-cf"][0].score(test.shown.matrix)
+    some = test.at_most(2000).shown.matrix
+    first, second = (encoders[0].profiles(some, seed=draw) for draw in (0, 1))
+    scores = vaes["vae-cf"][0].score(some)
     summary = PCA(min(50, min(scores.shape) // 4 + 1), random_state=seed).fit_transform(scores)
     from_clicks = cross_val_predict(LinearRegression(), summary, first, cv=min(5, len(test)))
     by_vae, by_draw = (
@@ -503,7 +528,29 @@ if study.styles:
 #
 # So the profile need not make recommendations better. Its real use is that it is an input with a
 # *meaning*, which we are free to change. That is the next chapter.
+# ## On your own shop
 #
+# Given [your own folder](../book/appendix/your-data.md), the chapter ends by making lists. The
+# filter and the hidden labels were only for the test. So the model that was best on validation now
+# learns from every user, every clicked item and every label.
+
+# %% tags=["hide-input"]
+chosen = export_model
+if not shop.public:
+    found = {k: cached(search.validation_ndcg, m, train, validation) for k, m in tuned.items()}
+    found |= {name: max(runs[0].validation_ndcg) for name, runs in vaes.items()}
+    check_name(chosen := chosen or max(found, key=found.get), found, "model")
+    final = refit(shop, study, tuned.get(chosen) or vaes[chosen][0], word2vec)
+    offers = serving.recommendations(shop, final.score, final.clicks.items)
+    hand_over(output_dir, "recommendations.csv", offers, final)
+page.explain_export(
+    shop,
+    "recommendations.csv",
+    f"It has each user's best 20 unseen and available items, by {chosen}.",
+    serving.FALLBACK,
+)
+
+# %% [markdown]
 # ## Take-aways
 #
 # - Averaging small random sets of labelled items gives many labelled users from few labels.

@@ -28,8 +28,8 @@ seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each text encoder is trained; each VAE is trained once
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/03_scr_further"  # where metrics.csv goes
-min_items: int = 15  # users with fewer items are left out
-min_users: int = 30  # items with fewer users are left out
+min_items: int = 0  # users with fewer items are left out; 0 is 15, or less in a small shop
+min_users: int = 0  # items with fewer users are left out; 0 is 30, or less in a small shop
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
 epochs: int = 12  # passes of the click VAE over the training users
@@ -44,7 +44,7 @@ from stylerec.data import load_all
 from stylerec.evaluation import ranking
 from stylerec.recommenders.baselines import EASE, Popularity
 from stylerec.recommenders.factors import IALS
-from stylerec.recommenders.search import best_on_validation
+from stylerec.recommenders.search import best_on_validation, that_fit
 from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.scr import content, priors, rivals
 from stylerec.scr.data import prepare_styles
@@ -53,7 +53,7 @@ from stylerec.scr.profiles import TextEncoder
 from stylerec.scr.steering import guess_styles
 
 results = chapter.start(globals())
-shop, *other_shops = load_all(data)
+shop, *other_shops = load_all(data, ["interactions"])
 study = prepare_styles(shop, min_items, min_users, labelled_share, seed).with_styles(shop.name)
 vectors = study.item_vectors(word2vec, seed)
 page.introduce(shop, "The split is the chapter's.")
@@ -247,6 +247,9 @@ for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items(
 
 # %%
 def fit_cslim(study):
+    if note := that_fit({"cslim": [CollectiveSLIM([])]}, len(study.texts))[1]:
+        page.say(note)
+        return {}
     grid = [CollectiveSLIM(study.texts, *setting) for setting in [(0, 30), (10, 30), (10, 200)]]
     best = best_on_validation(grid, users := study.users.train, study.users.validation)
     page.say(
@@ -259,14 +262,12 @@ def evaluate(name, users, models):
     for model, run in models.items():
         results.add_rankings(name, model, [ranking.rank_hidden(run.score, users.test)])
     page.results_table(results.frame(name, "").query("metric != 'style-auc'"))
-    page.say(
-        page.compare(
-            "cslim", "slim", "ndcg@20", results.difference(name, "cslim", "slim", "ndcg@20")
-        )
-    )
+    if "cslim" in models:
+        gap = results.difference(name, "cslim", "slim", "ndcg@20")
+        page.say(page.compare("cslim", "slim", "ndcg@20", gap))
 
 
-evaluate(shop.name, study.users, fitted | fit_cslim(study))
+evaluate(shop.name, study.users, compared := fitted | fit_cslim(study))
 
 # %% tags=["hide-input"]
 claims = {
@@ -275,7 +276,8 @@ claims = {
     ("scr", "cslim"): ("SCR beats cSLIM by 0.062 in NDCG@20", 0.062),
 }
 for pair, claim in claims.items():
-    page.verdict(results, shop, *claim, results.difference(shop.name, *pair, "ndcg@20"))
+    if pair[1] in compared:
+        page.verdict(results, shop, *claim, results.difference(shop.name, *pair, "ndcg@20"))
 claim = "the usual prior on the code is no worse than a Dirichlet in NDCG@20"
 change = results.lift(shop.name, "scr", "scr-dirichlet-code", "ndcg@20")
 page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
@@ -299,6 +301,7 @@ def without_labels(study):
         "ials": [IALS(n, penalty, seed=seed) for n in (32, 128, 256) for penalty in (10, 40)],
         "ease": [EASE(penalty) for penalty in (30, 100, 300, 1000)],
     }
+    grids, _ = that_fit(grids, len(study.texts))
     models = {k: best_on_validation(g, users.train, users.validation) for k, g in grids.items()}
     models = {k: model.fit(users.train) for k, model in models.items()} | fit_cslim(study)
     models["vae-cf"] = fit_vae(users, None)
@@ -323,7 +326,7 @@ for other in other_shops:
         alt="A dot and an interval for each model on two measures. The table gives the values.",
     )
     for model, rival in [("scr-no-lp", "vae-cf"), ("vae-cf", "ease")]:
-        if model in models:
+        if {model, rival} <= models.keys():
             gap = results.difference(other.name, model, rival, "ndcg@20")
             page.say(page.compare(model, rival, "ndcg@20", gap))
     scores = results.frame(other.name, "").query("metric == 'ndcg@20'").set_index("model")["value"]

@@ -41,13 +41,14 @@ data: str = "goodbooks"  # names or folders, comma-separated; the first is walke
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many trained models are steered
 device: str = "auto"  # auto, cpu or cuda
-output_dir: str = "outputs/04_injection"  # where metrics.csv goes
-min_items: int = 15  # users with fewer items are left out
-min_users: int = 30  # items with fewer users are left out
+output_dir: str = "outputs/04_injection"  # where the results and the export go
+min_items: int = 0  # users with fewer items are left out; 0 is 15, or less in a small shop
+min_users: int = 0  # items with fewer users are left out; 0 is 30, or less in a small shop
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
 epochs: int = 12  # passes of the click VAE over the training users
 wanted_lift: float = 3.0  # the methods are compared at this lift, if all can reach it
+export_model: str = ""  # steers a shop's own lists; empty takes the best on validation
 
 # %% tags=["hide-input"]
 from functools import partial
@@ -61,16 +62,22 @@ from stylerec.cache import cached
 from stylerec.data import load, load_all
 from stylerec.data.timed import TimedClicks
 from stylerec.evaluation import intervals
+from stylerec.exports import hand_over
+from stylerec.parameters import check_name
 from stylerec.recommenders.base import top_lists, top_matrix, top_places
-from stylerec.scr import feedback, injection, steering
+from stylerec.recommenders.serving import FALLBACK
+from stylerec.scr import feedback, injection, serving, steering
 from stylerec.scr.data import prepare_styles
 from stylerec.scr.injection import Outcome
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
 from stylerec.scr.report import record
+from stylerec.scr.restyler import METHODS, Restyler
 
+# %% tags=["hide-input"]
 results = chapter.start(globals())
-shop, *other_shops = load_all(data)
+check_name(export_model or "steered", METHODS, "model")
+shop, *other_shops = load_all(data, ["interactions"])
 
 # %% [markdown]
 # These are chapter 3's models. They come from the cache if that chapter has been executed, and are
@@ -199,11 +206,15 @@ page.say(f"In the simulated shop, the last five items replace {moved.mean():.1f}
 
 
 # %%
-def one_hot(model):
-    return lambda histories, plain, request: model.inject(histories, request)
+def fit(study, model, method):
+    return Restyler(model, study.styles, method).fit(study.labels_of("train"))
 
 
-runs = [injection.steer(m.score, one_hot(m), test, len(styles), [0, 1]) for m in models]
+def lists_of(way, users, strengths):
+    return cached(injection.steer, way.model.score, way.steer, users, len(way.styles), strengths)
+
+
+runs = [lists_of(fit(study, m, "one-hot-dial"), test, [0, 1]) for m in models]
 plain, injected = zip(*runs, strict=True)  # each holds, for each seed, a list per style and user
 
 # %% [markdown]
@@ -302,14 +313,7 @@ explorers.injection(model, readers, styles, shop.titles(), study.labels)
 # chance of having the style. It needs no conditional model, only a guess at every item's styles.
 # `rerank-text` asks the text encoder. `rerank` uses a better guess, from a logistic regression that
 # also looks at which items are clicked together. Neither sees a label that was kept back.
-
-
-# %%
-def rerank(guesses):
-    return lambda histories, plain, request: plain + 3 * guesses @ request
-
-
-# %% [markdown]
+#
 # **`steered`** is ours. SCR's decoder was only ever taught to rebuild *all* of a user's clicks, and
 # a one-hot is a profile that it has hardly seen. So we train a copy on requests. It also gets a
 # learnt bonus for each style and item, which starts out as `rerank`'s. At each step we
@@ -325,21 +329,10 @@ page.source(steering.Steered.loss)
 # More training might help even with no requests in it. So there is one more rival, as a control:
 # `rerank-trained` gets the same extra training with meaningless requests, and is then re-ranked.
 
+# Here are all five. `guesses` has a row for each item, and a column for each style.
 
 # %%
-def methods(study, model):
-    vectors, known = model.encoder.vectors, study.labels_of("train")
-    guesses = cached(steering.guess_styles, model.clicks.matrix, vectors, known)
-    steered = cached(steering.Steered(model, guesses).fit)
-    control = cached(steering.Steered(model, 0 * guesses).fit)
-    return {
-        "one-hot-dial": one_hot(model),
-        "rerank-text": rerank(model.encoder.predict(vectors)),
-        "rerank": rerank(guesses),
-        "rerank-trained": lambda h, _, asked: rerank(guesses)(h, control.inject(h, asked), asked),
-        "steered": lambda histories, plain, request: steered.inject(histories, request),
-    }
-
+page.source(Restyler.steer)
 
 # %% [markdown]
 # Now we turn each dial on the *validation* users, counting with no test item's label, and see what
@@ -350,11 +343,11 @@ STRENGTHS = (0, 0.4, 0.7, 0.9, 1.1, 1.4, 1.9, 2.6)
 
 
 def sweep(study, model):
-    users, labels, curves = study.users.validation, study.labels_for_choosing(), {}
-    for name, method in methods(study, model).items():
-        settings = injection.steer(model.score, method, users, len(study.styles), STRENGTHS)
+    users, labels, curves = study.users.validation.at_most(2000), study.labels_for_choosing(), {}
+    for name in METHODS:
+        settings = lists_of(fit(study, model, name), users, STRENGTHS)
         curves[name] = [Outcome.of([lists], users, labels) for lists in settings]
-    base = curves["rerank"][0].presence.mean()
+    base = max(curves["rerank"][0].presence.mean(), 1e-9)
     lifts = {name: [o.presence.mean() / base - 1 for o in curve] for name, curve in curves.items()}
     return curves, lifts
 
@@ -416,18 +409,17 @@ def evaluate(name, study, models, lifts):
     strengths = ", ".join(f"{method} {strength:.2f}" for method, strength in dials.items())
     page.say(f"Every dial can reach a lift of {lift:.2f}. The strengths for it are: {strengths}.")
     for model in models:
-        steer = partial(injection.steer, model.score, users=users, n_styles=len(study.styles))
-        lists = dict(
-            zip(["plain", "one-hot"], steer(one_hot(model), strengths=[0, 1]), strict=True)
-        )
-        for method, scores in methods(study, model).items():
-            (lists[method],) = steer(scores, strengths=[dials[method]])
+        ends = lists_of(fit(study, model, "one-hot-dial"), users, [0, 1])
+        lists = dict(zip(["plain", "one-hot"], ends, strict=True))
+        for method in METHODS:
+            (lists[method],) = lists_of(fit(study, model, method), users, [dials[method]])
         for method in lists:
             found.setdefault(method, []).append(lists[method])
     record(results, name, found, study, models[0].encoder.vectors)
+    return dials
 
 
-evaluate(shop.name, study, models, lifts)
+dials = evaluate(shop.name, study, models, lifts)
 
 # %% tags=["hide-input"]
 for other in other_shops:
@@ -514,7 +506,31 @@ page.say(
 # No offline figure can fully judge such a request. We score relevance by what she *did* click,
 # while steering exists for what she has not clicked yet. Only a live test can say whether she likes
 # it.
+# ## On your own shop
 #
+# Given [your own folder](../book/appendix/your-data.md), the chapter ends by making a list for each
+# user in each style. It takes the method with the best validation `style-ndcg` at the dotted line,
+# and fits it again on every user, every clicked item and every label.
+
+
+# %% tags=["hide-input"]
+def on_validation(name):
+    return np.interp(dials[name], STRENGTHS, [o.style_ndcg_by_user().mean() for o in curves[name]])
+
+
+chosen = export_model or max(METHODS, key=on_validation)
+if not shop.public:
+    tried = Restyler(model, styles, chosen, strength=dials[chosen] or 1.0)
+    final = serving.refit_restyler(shop, study, tried, word2vec)
+    hand_over(output_dir, "injected.csv", serving.injected(shop, final), final)
+page.explain_export(
+    shop,
+    "injected.csv",
+    f"It has 20 unseen and available items for each user and style, by {chosen} at a strength of",
+    f"{dials[chosen] or 1:.2f}. {FALLBACK}",
+)
+
+# %% [markdown]
 # ## Take-aways
 #
 # - A condition with a meaning is a dial that you can turn after training.
@@ -559,8 +575,8 @@ def raise_one(histories, plain, request):
     return model.inject(histories, np.maximum(model.encoder.profiles(histories), request))
 
 
-users = study.users.validation
-for name, rule in {"one-hot": one_hot(model), "raise one": raise_one}.items():
+users, paper = study.users.validation, fit(study, model, "one-hot-dial").steer
+for name, rule in {"one-hot": paper, "raise one": raise_one}.items():
     lists = injection.steer(model.score, rule, users, len(styles), [1])
     found = Outcome.of(lists, users, study.labels_for_choosing())
     page.say(f"{name}: presence {found.presence.mean():.1%}, NDCG@20 {found.ndcg.mean():.3f}.")

@@ -44,17 +44,17 @@ data: str = "fashion-iq,amazon-clothing"  # names or folders; the first is walke
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each model is trained, except Whisper, which is trained once
 device: str = "auto"  # auto, cpu or cuda
-output_dir: str = "outputs/05_whisper"  # where metrics.csv and matches.csv go
+output_dir: str = "outputs/05_whisper"  # where the results and the export go
 encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face name, or a folder
 whisper_encoder: str = ""  # the one that Whisper fine-tunes; empty takes a copy of `encoder`
 keywords: str = ""  # the categories that Whisper highlights; empty takes our list of clothes
 epochs: int = 20  # WhisperLite's passes over the training pairs
 whisper_epochs: int = 2  # and Whisper's
 query: str = "a long floaty dress with flowers for a beach wedding"  # a request of your own
+ks: list[int] = [10]  # lengths of list to score on the whole catalogue, beside 10
 export_model: str = ""  # answers a shop's open requests; empty takes the best on validation
 
 # %% tags=["hide-input"]
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -64,7 +64,7 @@ import seaborn as sns
 from stylerec import chapter, page, plots
 from stylerec.data import load_all
 from stylerec.evaluation import ranking
-from stylerec.exports import write_csv
+from stylerec.exports import hand_over
 from stylerec.parameters import check_name
 from stylerec.pretrained import model_label, model_source
 from stylerec.whisper import fusion, protocols, serving
@@ -80,7 +80,7 @@ from stylerec.words import stems
 # %% tags=["hide-input"]
 results = chapter.start(globals())
 check_name(export_model or "ours", MODELS, "model")
-shop, *other_shops = load_all(data)
+shop, *other_shops = load_all(data, ["requests"])
 
 # %% [markdown]
 # ## Look at the requests
@@ -94,13 +94,14 @@ shop, *other_shops = load_all(data)
 # %%
 def prepare(shop):
     split = split_requests(shop, seed)
+    validation, test = split.validation.affordable(), split.test.affordable()
     page.introduce(
         shop,
-        f"{len(split.train.requests):,} requests train, {len(split.validation.requests):,} validate",
-        f"and {len(split.test.requests):,} test. Validation searches {len(split.validation.items):,}",
+        f"{len(split.train.requests):,} requests train, {len(validation.requests):,} validate",
+        f"and {len(test.requests):,} test. Validation searches {len(split.validation.items):,}",
         f"items, and the test {len(split.test.items):,}.",
     )
-    return Study.of(split, model_source(encoder), device), split.test
+    return Study(split.train, validation, model_source(encoder), device), test
 
 
 study, test = prepare(shop)
@@ -304,8 +305,9 @@ def evaluate(name, study, test, trained):
     first_scores = {}
     for model, runs in models.items():
         scores = [run.score(test) for run in runs]
-        protocols.record(results, name, model, scores, test, study.train)
-        first_scores[model] = scores[0]
+        protocols.record(results, name, model, scores, test, study.train, ks=ks)
+        if model in ("random", "bm25", "whisper", "whisper-lite", "ours"):  # needed again below
+            first_scores[model] = scores[0]
     return {model: runs[0] for model, runs in models.items()}, first_scores
 
 
@@ -421,7 +423,7 @@ first = {
     name: [
         ranking.recall(protocols.rank_in_lists(scores[name], lists[n]), 1).mean() for n in lengths
     ]
-    for name in ("random", "bm25", "whisper", "whisper-lite", "ours")
+    for name in scores
 }
 
 # %% tags=["hide-input"]
@@ -530,15 +532,23 @@ best = {name: tops[name].loc[[query], "item_id"][:5].map(names).tolist() for nam
 page.say(f'The best matches for "{query}":')
 page.table(pd.DataFrame(best)[["bm25", "whisper-lite", "ours"]].rename(index=lambda n: n + 1))
 
+# %% [markdown]
+# ## On your own shop
+#
+# Given [your own folder](../book/appendix/your-data.md), the chapter ends by answering its open
+# requests. The model with the best validation MRR first learns from *all* the answered ones.
+
 # %% tags=["hide-input"]
-if serving.open_requests(shop):
-    chosen = export_model or max(models, key=lambda name: validation_mrr(models[name]))
-    answers = serving.answer_open_requests(shop, study, chosen, models[chosen])
-    write_csv(answers, Path(output_dir) / "matches.csv")
-    page.say(
-        f"matches.csv answers the shop's {page.count(answers['request'].nunique(), 'open request')}",
-        f"with available items. It uses {chosen}, fitted again on all the pairs.",
-    )
+chosen, asks = export_model, serving.open_requests(shop)
+if not shop.public:
+    chosen = chosen or max(models, key=lambda name: validation_mrr(models[name]))
+    search = serving.refit(shop, study, chosen, models[chosen])
+    hand_over(output_dir, "matches.csv", search.find(asks), search)
+page.explain_export(
+    shop,
+    "matches.csv",
+    f"It answers {page.count(len(asks), 'open request')} with available items, by {chosen}.",
+)
 
 # %% [markdown]
 # ## Take-aways

@@ -43,17 +43,17 @@ data: str = "baby-apparel,baby-3-category,belgian-retail"  # the first is walked
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each low-rank DPP is trained; once, above 1,000 items
 device: str = "auto"  # auto, cpu or cuda
-output_dir: str = "outputs/06_dpp"  # where metrics.csv and completions.csv go
+output_dir: str = "outputs/06_dpp"  # where the results and the export go
 rank: int = 30  # numbers per item; raised if a basket has more items than this
 largest_basket: int = 80  # larger baskets are counted and left out
 steps: int = 800  # gradient steps for the point estimates
 n_samples: int = 100  # models kept from a chain, one every 15 steps; 8 at most, above 1,000 items
+ks: list[int] = [1, 5, 10, 20]  # lengths of list to score; 5 is always among them
 export_model: str = ""  # completes a shop's carts; empty takes the best on validation
 
 # %% tags=["hide-input"]
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -73,13 +73,13 @@ from stylerec.dpp.poisson import PoissonFactors
 from stylerec.dpp.rules import AssociationRules
 from stylerec.dpp.sections import SectionPopularity
 from stylerec.evaluation import ranking
-from stylerec.exports import write_csv
+from stylerec.exports import hand_over
 from stylerec.parameters import check_name
 from stylerec.recommenders.baselines import CoOccurrence, Popularity
 
 # %% tags=["hide-input"]
 results = chapter.start(globals())
-shop, *other_shops = load_all(data)
+shop, *other_shops = load_all(data, ["baskets", "carts"])
 
 # %% [markdown]
 # ## Look at the baskets
@@ -494,7 +494,7 @@ explorers.basket({name: models[name][0] for name in ("dpp", "ours") if name in m
 # %% tags=["hide-input"]
 tested = {shop.name: (shop, models)}
 for name, runs in models.items():
-    study.record(results, baskets, name, runs)
+    study.record(results, baskets, name, runs, ks=ks)
 for other in other_shops:
     its = study.split_baskets(other, rank, largest_basket, seed)
     page.introduce(other, its.about)
@@ -502,7 +502,7 @@ for other in other_shops:
     fitted |= {"dpp-bayes": [sample_from(point, its) for point in fitted["dpp"]]} | fit_beyond(its)
     tested[other.name] = (other, fitted)
     for name, runs in fitted.items():
-        study.record(results, its, name, runs)
+        study.record(results, its, name, runs, ks=ks)
 
 # %% tags=["hide-input"]
 headline = results.frame(setting="")
@@ -547,7 +547,7 @@ axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 page.figure(
     axes,
     f"How often the hidden item is among the first k, on {shop.name}.",
-    alt="A rising curve for each of several models, for k of 1, 5, 10 and 20.",
+    alt="A rising curve for each of several models, as the list grows longer.",
 )
 
 # %% [markdown]
@@ -600,7 +600,8 @@ for name, (its_shop, fitted) in tested.items():
 # %%
 whole = baskets.test.whole().matrix.sorted_indices()
 last = binary_matrix(np.arange(whole.shape[0]), whole.indices[whole.indptr[1:] - 1], whole.shape)
-ranks = ranking.rank(models["popularity"][0].score(whole - last), last, seen=whole - last)
+rest = whole - last
+ranks = ranking.rank(lambda some: models["popularity"][0].score(rest[some]), last, seen=rest)
 fair = results.get(shop.name, "popularity", "mpr").value
 page.say(
     f"Popularity's MPR is {ranking.percentile_rank(ranks).mean():.1f} when the highest id is hidden,",
@@ -626,16 +627,26 @@ quality = offers["score"].to_numpy()[None] ** 0.15  # a small power puts more we
 (varied,) = sets.greedy(sets.title_directions(names), quality, size=min(5, len(names)))
 page.table(pd.DataFrame({"by score": names[:5], "by volume": names[varied].tolist()}), index=False)
 
+# %% [markdown]
+# ## On your own shop
+#
+# Given [your own folder](../book/appendix/your-data.md), the chapter ends by completing its open
+# carts. The model with the best validation MPR first learns from *all* the baskets.
+
 # %% tags=["hide-input"]
-if "carts" in shop.tables:
-    name = export_model or max(models, key=lambda name: baskets.validation_mpr(models[name][0]))
-    check_name(name, models, "model")
-    completions = study.complete_carts(shop, baskets, models[name][0])
-    write_csv(completions, Path(output_dir) / "completions.csv")
-    page.say(
-        f"completions.csv completes {page.count(completions['basket_id'].nunique(), 'open cart')}",
-        f"with available items. It uses {name}, fitted again on all the baskets.",
-    )
+best, n_carts = export_model, 0
+if not shop.public:
+    best = best or max(models, key=lambda name: baskets.validation_mpr(models[name][0]))
+    check_name(best, models, "model")
+    final = cached(replace(models[best][0]).fit, baskets.usable)
+    hand_over(output_dir, "completions.csv", completions := study.completions(shop, final), final)
+    n_carts = completions["basket_id"].nunique()
+page.explain_export(
+    shop,
+    "completions.csv",
+    f"It completes {page.count(n_carts, 'open cart')} with available items, by {best}.",
+    "A cart that is empty, or too large for a DPP, gets the best-sellers.",
+)
 
 # %% [markdown]
 # ## Take-aways

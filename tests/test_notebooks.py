@@ -1,5 +1,6 @@
 """Every notebook through papermill on the boutique, as the demo runs it but smaller still."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ import papermill
 import pytest
 import transformers as hf
 
-from stylerec.data import write_folder
+from stylerec.data import read_folder, write_folder
 from stylerec.runner.project import Project
 
 PROJECT = Project(Path(__file__).parents[1])
@@ -29,6 +30,17 @@ MUST_WIN = {
     "06_dpp_further": ("mpr", "ours", 60, "16 kinds"),
     "07_storefront": ("PICKS", "storefront", "best-sellers"),
 }
+
+
+EXPORTS = {  # each file, and its rows for the boutique
+    "01_baselines": ("recommendations.csv", 800 * 20),
+    "02_personas": ("personas.csv", 400),
+    "03_scr": ("recommendations.csv", 800 * 20),
+    "04_injection": ("injected.csv", 800 * 8 * 20),
+    "05_whisper": ("matches.csv", 3 * 10),
+    "06_dpp": ("completions.csv", 3 * 10),
+}
+SAVED_MODELS = PROJECT.root / "book" / "appendix" / "saved-models.md"
 
 
 def execute(name, folder, **overrides):
@@ -94,7 +106,7 @@ def small(save_encoder, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", [chapter.name for chapter in PROJECT.chapters()])
-def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop):
+def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop, monkeypatch):
     settings = small.get(name, {}) | {"data": f"boutique,{own_shop}"}
     if name == "02_personas":  # the in-house VGG11, which a folder cannot have
         settings = {"epochs": 20}
@@ -108,18 +120,68 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop):
     headline = headline.set_index(["metric", "model"])
     floor = headline.loc[(metric, loser), "value"] if isinstance(loser, str) else loser
     assert headline.loc[(metric, winner), "low"] > floor
-    if export := {"05_whisper": "matches.csv", "06_dpp": "completions.csv"}.get(name):
-        lists = pd.read_csv(tmp_path / "outputs" / name / export)
-        assert lists["rank"].tolist() == [*range(1, 11)] * 3
+    if name in EXPORTS:
+        written = tmp_path / "outputs" / name
+        assert len(pd.read_csv(written / EXPORTS[name][0])) == EXPORTS[name][1]
+        for code in re.findall(r"```python\n(.*?)```", SAVED_MODELS.read_text(), re.S):
+            if (
+                f'load_model("outputs/{name}")' in code
+            ):  # the manual's lines for this chapter's model
+                monkeypatch.chdir(tmp_path)
+                (tmp_path / "my-shop").symlink_to(own_shop)
+                exec(code, {})
 
 
-@pytest.mark.parametrize("name", ["01_baselines", "02_personas", "02_personas_further"])
-def test_the_branches_for_a_users_folder(name, tmp_path, small, own_shop):
-    metrics, said = execute(name, tmp_path, **small.get(name, {}), data=str(own_shop))
-    assert set(metrics["dataset"]) == {"my shop"} and str(own_shop) not in said
-    assert (
-        ("no timestamps" in said) if name == "01_baselines" else ("panel" in set(metrics["model"]))
-    )
+def test_a_folders_votes_get_a_panel(tmp_path, small, own_shop):
+    metrics, said = execute("02_personas", tmp_path, **small["02_personas"], data=str(own_shop))
+    assert "panel" in set(metrics["model"]) and str(own_shop) not in said
+
+
+@pytest.fixture(scope="module")
+def awkward_shop(tmp_path_factory, own_shop):
+    """Few items, fewer in stock, no descriptions, odd ids, and users at both extremes."""
+    shop = read_folder(own_shop)
+    ids = dict(zip(shop.item_ids[:40], ["007", "7", "NA", *shop.item_ids[3:40]], strict=True))
+    tables = {
+        name: table[table["item_id"].isin([*ids, ""])].replace({"item_id": ids})
+        for name, table in shop.tables.items()
+        if name != "votes"
+    }
+    items = tables["items"].assign(text="", available=np.arange(40) < 7)
+    items.loc[0, "styles"] = "$lonely$ <i>"
+    extra = [("everything", item) for item in ids.values()] + [("one", "7"), ("lost", "gone")]
+    extra = pd.DataFrame(extra, columns=["user_id", "item_id"])
+    tables |= {"items": items, "interactions": pd.concat([tables["interactions"], extra])}
+    tables["ratings"] = tables["ratings"].iloc[:, :4]  # two personas
+    tables["requests"].loc[-1] = ["=1+1", ""]
+    tables["carts"] = pd.DataFrame({"basket_id": "full", "item_id": items["item_id"][1:]})
+    pictures = {new: shop.pictures[old] for old, new in ids.items()}
+    folder = tmp_path_factory.mktemp("c") / "shop = mine"
+    write_folder(replace(shop, tables=tables, pictures=pictures), folder)
+    (folder / "images" / "5.png").write_text("broken")
+    return folder
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_awkward_shop_gets_its_export(name, tmp_path, small, awkward_shop):
+    settings = small.get(name, {}) | {"data": str(awkward_shop)}
+    settings |= {"ks": "[5,10]"} if name[1] in "1356" else {}
+    metrics, said = execute(name, tmp_path, **settings)
+    assert "ks" not in settings or metrics["metric"].str.endswith("@5").any()
+    found = pd.read_csv(tmp_path / "outputs" / name / EXPORTS[name][0], dtype=str, na_filter=False)
+    shop = read_folder(awkward_shop)
+    if name == "02_personas":
+        assert found["item_id"].tolist() == list(shop.pictures) and "images/5.png" in said
+    elif name == "05_whisper":
+        assert set(found.query('request == "\'=1+1"')["item_id"]) == set(shop.on_sale)
+    elif name == "06_dpp":
+        assert found["item_id"].tolist() == ["007"]
+    else:  # with seven items on sale, a list is all of those that she has not seen
+        seen = shop["interactions"].groupby("user_id")["item_id"].agg(set)
+        unseen = {user: set(shop.on_sale) - seen.get(user, set()) for user in shop.users}
+        offered = found.groupby("user_id")["item_id"].agg(set).to_dict()
+        assert offered == {user: items for user, items in unseen.items() if items}
+        assert len(offered["lost"]) == 7 and "the first being 'gone'" in said
 
 
 @pytest.mark.parametrize(

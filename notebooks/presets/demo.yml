@@ -2,10 +2,6 @@
 all:
   data: boutique
   n_seeds: 1
-03_scr: &scr
-  min_users: 10
-03_scr_further: *scr
-04_injection: *scr
 05_whisper:
   whisper_epochs: 1
 05_whisper_further:
