@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-.PHONY: book test demo reproduce further lint lab install
+.PHONY: book test demo reproduce further bench scale lint lab install
 .NOTPARALLEL:
 
 book: $(READY)
@@ -23,6 +23,14 @@ reproduce: $(READY)
 
 further: $(READY)
 	$(BIN)/stylerec reproduce --further
+
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python tests/benchmarks/peers.py
+	$(BIN)/python tests/benchmarks/models.py
+
+scale: $(READY)
+	$(BIN)/python tests/benchmarks/scale.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

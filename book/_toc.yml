@@ -33,6 +33,8 @@ parts:
       - file: appendix/running
       - file: appendix/parameters
       - file: appendix/your-data
+      - file: appendix/saved-models
       - file: appendix/library
+      - file: appendix/speed
       - file: appendix/contributing
       - file: appendix/status

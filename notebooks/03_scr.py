@@ -222,7 +222,7 @@ if study.styles:
     _, targets = content.training_samples(train.matrix, vectors, known, seed)
     n_labelled = train.matrix @ known.any(axis=1)
     page.say(
-        f"Ten rounds give {len(targets):,} examples, and {(n_labelled[n_labelled > 0] < 5).mean():.0%}",
+        f"The draws give {len(targets):,} examples, and {(n_labelled[n_labelled > 0] < 5).mean():.0%}",
         "of them have fewer than five items. Here is the paper's Table 1 for them: how often each",
         "style is in the target.",
     )

@@ -74,6 +74,7 @@ from stylerec.recommenders.baselines import Popularity
 from stylerec.storefront import experiment, stages
 from stylerec.storefront.figures import shop_page
 from stylerec.storefront.pipeline import LENGTH, Storefront, Visits
+from stylerec.whisper.pairs import Pairs
 
 results = chapter.start(globals())
 shop, *other_shops = load_all(data)
@@ -172,7 +173,7 @@ if shares is not None:
 def build(shop, clicks, labels):
     taste, styles = stages.fit_taste(shop, clicks, labels, epochs, seed, device)
     matcher = stages.fit_matcher(shop, model_source(encoder), seed, device)
-    catalogue, directions = stages.whole_catalogue(shop), title_directions(shop.titles())
+    catalogue, directions = Pairs.catalogue(shop), title_directions(shop.titles())
     return Storefront(clicks, taste, styles, catalogue, matcher, directions)
 
 

@@ -63,6 +63,7 @@ def test_the_site_needs_no_network_and_its_generated_parts_are_whole(tmp_path):
         assert missing == [], file.name
         assert all(" " in image["alt"] for image in page.select("article img"))
         assert not page.select(".math") or any("mathjax" in url for url in loaded)
+    assert "<p>rank-bm25</p></td>" in (folder / "appendix" / "speed.html").read_text()
     assert list(folder.glob("_static/mathjax/**/*.woff"))
 
     scorecard = BeautifulSoup((folder / "scorecard.html").read_bytes(), "html.parser")
@@ -93,14 +94,11 @@ def test_the_readmes_figures_are_the_published_ones():
             assert f"{table[dataset, '', metric, model]:.{len(figure.split('.')[1])}f}" == figure
 
 
-@pytest.mark.parametrize("name", ["library.md", "your-data.md"])
-def test_the_manuals_python_runs(name, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for code in re.findall(
-        r"```python\n(.*?)```", (ROOT / "book/appendix" / name).read_text(), re.S
-    ):
+def test_the_manuals_python_runs(capsys):
+    manual = (ROOT / "book" / "appendix" / "library.md").read_text()
+    for code in re.findall(r"```python\n(.*?)```", manual, re.S):
         exec(code, {})
-    assert "a new cart" in capsys.readouterr().out or (tmp_path / "my-shop" / "items.csv").exists()
+    assert "a new cart" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)

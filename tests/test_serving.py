@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from stylerec.data import read_folder
 from stylerec.exports import write_csv
 from stylerec.recommenders import serving
+from stylerec.recommenders.base import top_items
 from stylerec.recommenders.baselines import EASE, Popularity
 from stylerec.recommenders.search import that_fit
 
@@ -54,3 +55,17 @@ def test_no_cell_or_heading_can_run_and_none_is_lost(tmp_path_factory, texts):
     assert [cell.removeprefix("'") for cell in cells] == [texts[0], *texts, *texts]
     for cell in cells:
         assert cell[0] not in "=@\t\r" and (cell[0] not in "+-" or set(cell[1:]) <= set("1."))
+
+
+@given(
+    st.integers(0, 999), st.integers(1, 400), st.integers(1, 30), st.sampled_from([2, 20, 10**6])
+)
+def test_the_top_items_are_those_of_a_full_sort(seed, n_items, k, n_values):
+    scores = np.random.default_rng(seed).integers(n_values, size=(3, n_items)).astype(float)
+    scores[scores == 1] = -np.inf
+    assert np.array_equal(top_items(scores, k), np.argsort(-scores, kind="stable")[:, :k])
+
+
+def test_popular_items_fill_a_list_that_the_model_cannot():
+    scores, counts = np.array([[0, 0, 0, 0, 0.5]]), np.array([1, 7, 3, 9, 0])
+    assert top_items(scores, 3, counts).tolist() == [[4, 3, 1]]

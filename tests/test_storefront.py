@@ -12,13 +12,14 @@ from stylerec.personas.backbones import Pixels
 from stylerec.recommenders.baselines import Popularity
 from stylerec.storefront import experiment, stages
 from stylerec.storefront.pipeline import CANDIDATES, LENGTH, Storefront
+from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.study import Study
 
 
 @pytest.fixture(scope="module")
 def store(boutique):
     shop, clicks = boutique.shop, stages.all_clicks(boutique.shop)
-    catalogue = stages.whole_catalogue(shop)
+    catalogue = Pairs.catalogue(shop)
     matcher = Study(catalogue, None, "no encoder is needed").fit("bm25")
     taste, styles = stages.fit_taste(shop, clicks, shop.styles(), epochs=3, seed=0, device="cpu")
     return Storefront(clicks, taste, styles, catalogue, matcher, title_directions(shop.titles()))

@@ -1,12 +1,16 @@
 """What every step that loads a pre-trained model has in common."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 from transformers.utils import logging
 
 from stylerec.errors import StyleRecError
+
+T = TypeVar("T")
 
 
 def model_source(name: str) -> str | Path:
@@ -18,6 +22,17 @@ def model_source(name: str) -> str | Path:
 def model_label(source: str | Path) -> str:
     """What a page calls the model: its hub name, or its folder's name with no path."""
     return source.resolve().name if isinstance(source, Path) else source
+
+
+def load_once(load: Callable[[str | Path, str], T], source: str | Path, device: str) -> T:
+    """`load(source, device)`, kept until another model is loaded or a folder's files change."""
+    files = sorted(Path(source).rglob("*")) if Path(source).is_dir() else []
+    return _last(load, source, device, tuple(file.stat().st_ctime_ns for file in files))
+
+
+@lru_cache(maxsize=1)
+def _last(load: Callable[..., Any], source: str | Path, device: str, changed: object) -> Any:
+    return load(source, device)
 
 
 @contextmanager

@@ -145,9 +145,8 @@ def test_every_cart_is_completed_with_available_items(boutique):
     carts = pd.DataFrame(rows, columns=["basket_id", "item_id"])
     shop = replace(boutique.shop, tables=boutique.shop.tables | {"carts": carts})
     baskets = study.split_baskets(shop, 10, 80, seed=0)
-    tried = Popularity().fit(baskets.train)
-    found = study.complete_carts(shop, baskets, tried)
+    found = study.completions(shop, Popularity().fit(baskets.usable))
     assert found["basket_id"].tolist() == ["twice"] * 10 + ["strange"] * 10
-    assert shop.column("available")[found["item_id"]].all() and tried.clicks is baskets.train
+    assert shop.column("available")[found["item_id"]].all()
     counts = pd.Series(baskets.usable.counts, shop.item_ids)
     assert found["score"].tolist() == counts[found["item_id"]].tolist()

@@ -55,6 +55,14 @@ def test_ease_is_a_ridge_regression_on_the_other_items():
     )
 
 
+def test_ease_is_the_same_in_blocks(monkeypatch):
+    dense = np.random.default_rng(0).random((400, 300)) < 0.1
+    inverse = np.linalg.inv(dense.T @ dense.astype(float) + 3 * np.eye(300))
+    monkeypatch.setattr("stylerec.evaluation.ranking.SCORES_AT_ONCE", 1)
+    expected = np.eye(300) - inverse / inverse.diagonal()
+    assert np.allclose(EASE(3).fit(as_clicks(dense)).weights, expected, atol=1e-4)
+
+
 def test_item_cosine_matches_scikit_learn():
     dense = np.random.default_rng(0).random((50, 6)) < 0.4
     expected = cosine_similarity(dense.T) - np.eye(6)
@@ -63,9 +71,10 @@ def test_item_cosine_matches_scikit_learn():
     assert nearest.indices.tolist() == expected.argmax(axis=1).tolist()
 
 
-def test_ials_folds_a_history_in_by_weighted_ridge_regression():
+@pytest.mark.parametrize("factors", [2, 8])  # fewer than her items, and more
+def test_ials_folds_a_history_in_by_weighted_ridge_regression(factors):
     dense = np.random.default_rng(0).random((50, 9)) < 0.4
-    model = IALS(factors=3, penalty=2, confidence=4).fit(as_clicks(dense))
+    model = IALS(factors, penalty=2, confidence=4).fit(as_clicks(dense))
     ridge = Ridge(alpha=2, fit_intercept=False).fit(model.item_factors, dense[0], 1 + 3 * dense[0])
     assert model.score(model.clicks.matrix[:1])[0] == pytest.approx(
         ridge.predict(model.item_factors), abs=1e-4

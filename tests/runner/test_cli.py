@@ -81,6 +81,17 @@ def test_an_interruption_does_the_same(book, launch, how):
     assert "Traceback" not in rest and snapshot(book / "outputs") == before
 
 
+def test_a_killed_run_and_two_at_once_leave_one_runs_files(book, launch):
+    with launch("run", "-p", "mood", "slow", "-p", "epochs", "7") as killed:
+        next(line for line in killed.stdout if "waiting" in line)
+        both = [launch("run", "-p", "epochs", epochs) for epochs in "13"]
+        killed.kill()
+    assert [(process.communicate(), process.returncode)[1] for process in both] == [0, 0]
+    results = book / "outputs" / "01_tiny"
+    epochs = (results / "metrics.csv").read_text().split(",")[-3]
+    assert epochs in "13" and f"epochs: {epochs}" in (results / "01_tiny.ipynb").read_text()
+
+
 def test_only_code_and_parameters_make_a_chapter_stale(book):
     edit(book, "tiny", "small")
     assert "stale" in refusal("status")

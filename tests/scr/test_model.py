@@ -6,6 +6,7 @@ import torch
 from scipy.sparse import csr_array
 from torch.distributions import Multinomial, Normal, kl_divergence
 
+from stylerec.compute import wide_products
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import ndcg, rank_hidden
 from stylerec.evaluation.splits import HeldOut
@@ -13,7 +14,7 @@ from stylerec.recommenders.baselines import Popularity
 from stylerec.scr import priors
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
-from stylerec.scr.vae import ClickBatch, ClickVAE
+from stylerec.scr.vae import ClickBatch, ClickVAE, Surprise
 
 SMALL = {"hidden": 64, "latent": 16, "epochs": 10}
 
@@ -134,3 +135,20 @@ def test_injection_changes_only_the_decoders_condition(study, model, monkeypatch
     assert torch.equal(plain_code, injected_code) and (told == torch.eye(8)[2]).all()
     with pytest.raises(StyleRecError, match="needs 8 numbers"):
         model.inject(histories, np.ones(3))
+
+
+def test_the_losss_own_gradient_is_autograds():
+    clicks = ClickBatch(csr_array([[1.0, 0, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0]]), "cpu")
+    scores = torch.linspace(-3, 5, 12).reshape(3, 4).requires_grad_()
+    plain = -scores.log_softmax(dim=1)[clicks.rows, clicks.items].sum()
+    ours = Surprise.apply(scores, clicks)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(loss / 7, scores) for loss in (ours, plain)))
+
+
+def test_wide_products_keep_full_precision_and_leave_no_trace():
+    a, before = torch.rand(300, 300), torch.backends.mkldnn.matmul.fp32_precision
+    with wide_products():
+        product = a @ a
+    assert (product - a.double() @ a.double()).abs().max() < 1e-3  # bfloat16 would be out by 0.05
+    assert torch.backends.mkldnn.matmul.fp32_precision == before

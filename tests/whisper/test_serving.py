@@ -68,7 +68,9 @@ def test_every_model_answers_odd_requests_with_available_items(boutique, study, 
     table = pd.concat([boutique.shop["requests"].query("item_id != ''")[:200], asked])
     shop = replace(boutique.shop, tables=boutique.shop.tables | {"requests": table})
     study = Study.of(split_requests(shop, 0), study.encoder)
-    found = serving.answer_open_requests(shop, study, name, study.fit(name, epochs=1))
+    found = serving.refit(shop, study, name, study.fit(name, epochs=1)).find(
+        serving.open_requests(shop)
+    )
     assert found["request"].tolist() == np.repeat(ODD, 10).tolist()
     assert found["rank"].tolist() == [*range(1, 11)] * 4
     assert shop.column("available")[found["item_id"]].all()
@@ -83,7 +85,7 @@ def test_a_word_in_exactly_half_the_texts_is_still_found():
         {"items": items, "requests": pd.DataFrame({"request": ["x", "red"], "item_id": ["a", ""]})},
     )
     study = Study(None, None, "no encoder is needed")
-    found = serving.answer_open_requests(shop, study, "bm25", Matcher(None))
+    found = serving.refit(shop, study, "bm25", Matcher(None)).find(["red"])
     assert found["item_id"].tolist()[:2] == ["c", "d"] and found["score"].gt(0).sum() == 2
 
 

@@ -44,7 +44,9 @@ def as_flags(column: pd.Series, file: str) -> pd.Series:
 
 def as_times(column: pd.Series, file: str) -> pd.Series:
     """Times, in UTC where they name a zone. An empty cell is NaT."""
-    distinct = column[column != ""].drop_duplicates()  # each keeps the number of its first row
+    codes, spellings = pd.factorize(column)
+    first_rows = pd.Series(codes, column.index).drop_duplicates().index
+    distinct = pd.Series(spellings, first_rows, name=column.name)[spellings != ""]
     if distinct.str.fullmatch(r"(\d{9,10}|\d{12,13})(\.\d*)?").all():  # since 1970, in s or ms
         numbers = distinct.astype(float)
         times = pd.to_datetime(numbers.mask(numbers < 1e10, 1000 * numbers), unit="ms", utc=True)
@@ -52,8 +54,8 @@ def as_times(column: pd.Series, file: str) -> pd.Series:
         times = pd.to_datetime(distinct, format="ISO8601", errors="coerce", utc=True)
         if len(others := distinct[times.isna()]):
             times = times.dt.as_unit("us").fillna(_spelled_out(others, file))
-    found = pd.Series(times.dt.tz_convert(None).dt.as_unit("us").to_numpy(), distinct)
-    return found.reindex(column).set_axis(column.index)
+    found = times.dt.tz_convert(None).dt.as_unit("us").reindex(first_rows)
+    return pd.Series(found.to_numpy()[codes], column.index)
 
 
 def _spelled_out(column: pd.Series, file: str) -> pd.Series:

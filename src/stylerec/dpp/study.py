@@ -1,7 +1,6 @@
 """The results on a shop's baskets, and the completion of its open carts."""
 
 from collections.abc import Collection, Sequence
-from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -40,11 +39,6 @@ def record(
         cached(run.log_likelihood, whole) for run in runs if isinstance(run, Determinantal)
     ]:
         results.add(name, model, "log-likelihood", found, setting)
-
-
-def complete_carts(shop: Shop, baskets: Baskets, model: Recommender) -> pd.DataFrame:
-    """Fit a copy of the model on all the baskets, and complete the carts with it."""
-    return completions(shop, copy(model).fit(baskets.usable))
 
 
 def completions(shop: Shop, model: Recommender) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from stylerec.data.shop import Shop
 from stylerec.errors import StyleRecError
 from stylerec.personas import vgg
 from stylerec.personas.pictures import as_inputs, squares
-from stylerec.pretrained import loading, model_label, model_source
+from stylerec.pretrained import load_once, loading, model_label, model_source
 
 IMAGENET_DEFAULT = "timm/vgg16.tv_in1k"
 PIXELS_AT_ONCE = 200_000
@@ -86,10 +86,13 @@ class Pretrained:
         return re.split(r"[.-]", model_label(self.source).rpartition("/")[2])[0] or "network"
 
     def layers(self, pictures: np.ndarray) -> list[np.ndarray]:
-        with loading(self.source):
-            model = AutoModel.from_pretrained(self.source, dtype=torch.float32)
-        model.to(self.device).eval()
+        model = load_once(_frozen, self.source, self.device)
         return _in_batches(lambda inputs: [model(inputs).pooler_output], pictures, self.device)
+
+
+def _frozen(source: str | Path, device: str) -> nn.Module:
+    with loading(source):
+        return AutoModel.from_pretrained(source, dtype=torch.float32).to(device).eval()
 
 
 def choose_backbone(

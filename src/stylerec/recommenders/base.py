@@ -57,7 +57,7 @@ class Recommender(ABC):
         self, users: Iterable[str], k: int = 20, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
         """Each user's best k items, or best `among` some, from the history that `fit` saw."""
-        return top_lists(self.score, self._fitted().of(as_ids(users)), k, among)
+        return top_lists(self.score, self._fitted().of(as_ids(users)), k, among, self.clicks.counts)
 
     def recommend_from(
         self,
@@ -73,7 +73,8 @@ class Recommender(ABC):
         table = pd.DataFrame(pairs, columns=["row", "item"]).astype({"row": int})
         table = table.assign(column=items.get_indexer(table["item"])).query("column >= 0")
         matrix = binary_matrix(table["row"], table["column"], (len(histories), len(items)))
-        return top_lists(self.score, Clicks(matrix, pd.Index(histories), items), k, among)
+        named = Clicks(matrix, pd.Index(histories), items)
+        return top_lists(self.score, named, k, among, self.clicks.counts)
 
     def _says_nothing(self, sizes: np.ndarray) -> np.ndarray:
         return sizes == 0
@@ -84,8 +85,11 @@ class Recommender(ABC):
         return self.clicks
 
 
-def top_items(scores: np.ndarray, k: int) -> np.ndarray:
-    """The columns of each row's k highest scores, best first. The earlier column wins a tie."""
+def top_items(scores: np.ndarray, k: int, counts: np.ndarray | None = None) -> np.ndarray:
+    """The columns of each row's k highest scores, best first. The earlier column wins a tie.
+
+    With `counts`, a tie that runs on past the end of the list goes to the most popular items.
+    """
     n_rows, n_items = scores.shape
     k, width = min(k, n_items), max(1, n_items // (8 * k))
     # The best of each group is cheap to find, and the (k + 1)th of those is a floor for the top k.
@@ -96,28 +100,35 @@ def top_items(scores: np.ndarray, k: int) -> np.ndarray:
     floors = np.partition(bests, place, axis=1)[:, place]
     rows, items = np.divmod(np.flatnonzero(scores > floors[:, None]), n_items)
     order = np.lexsort((-scores[rows, items], rows))
-    counts = np.bincount(rows, minlength=n_rows)
-    places = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+    found = np.bincount(rows, minlength=n_rows)
+    places = np.arange(len(rows)) - (found.cumsum() - found)[rows]
     top = np.empty((n_rows, k), dtype=int)
     top[rows[places < k], places[places < k]] = items[order][places < k]
-    for row in np.flatnonzero(counts < k):  # a tie at the floor fills the rest
-        top[row, counts[row] :] = np.flatnonzero(scores[row] == floors[row])[: k - counts[row]]
+    queue = np.arange(n_items) if counts is None else np.argsort(-counts, kind="stable")
+    for row in np.flatnonzero(found < k):  # a tie at the floor fills the rest
+        top[row, found[row] :] = queue[scores[row, queue] == floors[row]][: k - found[row]]
     return top
 
 
-def top_places(scores: np.ndarray, seen: sparse.csr_array, k: int) -> sparse.csr_array:
+def top_places(
+    scores: np.ndarray, seen: sparse.csr_array, k: int, counts: np.ndarray | None = None
+) -> sparse.csr_array:
     """Each row's best k items that are not `seen`, as a matrix that holds their places, from 1.
 
     The scores of the seen items are overwritten with minus infinity, which is never listed.
     """
     scores[seen.nonzero()] = -np.inf
-    top = top_items(scores, k)
+    top = top_items(scores, k, counts)
     rows, places = np.nonzero(np.isfinite(np.take_along_axis(scores, top, axis=1)))
     return sparse.csr_array((np.float32(places + 1), (rows, top[rows, places])), shape=scores.shape)
 
 
 def top_lists(
-    score: Scorer, histories: Clicks, k: int, among: Iterable[str] | None = None
+    score: Scorer,
+    histories: Clicks,
+    k: int,
+    among: Iterable[str] | None = None,
+    counts: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Rows of user_id, rank, item_id and score. A list is short if the candidates run out."""
     if k < 1:
@@ -128,7 +139,7 @@ def top_lists(
     for batch in batches(*histories.matrix.shape):
         scores = score(seen := histories.matrix[batch])
         scores += barred
-        rows, items, places = sparse.find(top_places(scores, seen, k))
+        rows, items, places = sparse.find(top_places(scores, seen, k, counts))
         found.append(np.array([batch.start + rows, places, items, scores[rows, items]]))
     entries = np.hstack(found)
     rows, places, items, values = entries[:, np.lexsort(entries[1::-1])]

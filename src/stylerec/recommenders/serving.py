@@ -43,5 +43,5 @@ def recommendations(shop: Shop, score: Scorer, known: pd.Index) -> pd.DataFrame:
         widened[:, columns] = scores
         return widened
 
-    same = known.equals(clicks.items)
-    return top_lists(score if same else score_all, clicks.of(users), LENGTH, shop.on_sale)
+    scorer = score if known.equals(clicks.items) else score_all
+    return top_lists(scorer, clicks.of(users), LENGTH, shop.on_sale, clicks.counts)

@@ -11,7 +11,7 @@ from stylerec.dpp.baskets import split_baskets
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.periods import default_parts, held_out_periods
 from stylerec.evaluation.splits import split_users
-from stylerec.personas.data import split_pictures
+from stylerec.personas.data import all_targets, split_pictures
 from stylerec.runner.project import Project
 from stylerec.scr.data import prepare_styles
 from stylerec.whisper.pairs import split_requests
@@ -37,6 +37,14 @@ def _scr(shop: Shop, p: Defaults) -> Any:
     return prepare_styles(shop, p["min_items"], p["min_users"], p["labelled_share"], p["seed"])
 
 
+def _storefront(shop: Shop, p: Defaults) -> None:
+    """It does without a table that is missing, but not with one that is too small."""
+    if shop.pictures and shop.tables.keys() & {"ratings", "votes"}:
+        all_targets(shop)
+    if "requests" in shop.tables and shop["requests"]["item_id"].any() and shop.texts().any():
+        split_requests(shop, p["seed"])
+
+
 CHAPTERS: dict[str, tuple[tuple[str, ...], Callable[[Shop, Defaults], object]]] = {
     "00_start": (("interactions",), _start),
     "01_baselines": (("interactions",), _baselines),
@@ -48,7 +56,7 @@ CHAPTERS: dict[str, tuple[tuple[str, ...], Callable[[Shop, Defaults], object]]] 
         ("baskets", "carts"),
         lambda shop, p: split_baskets(shop, p["rank"], p["largest_basket"], p["seed"]),
     ),
-    "07_storefront": (tuple(REQUIRED_COLUMNS), lambda shop, p: None),
+    "07_storefront": (tuple(REQUIRED_COLUMNS), _storefront),
 }
 
 

@@ -1,5 +1,7 @@
 """The parts of the site that are written from the notebooks, so that they cannot drift."""
 
+import csv
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,18 @@ def write_status(records: Mapping[str, Mapping[str, Any]], page: Path) -> None:
         groups.setdefault(f"{record.get('machine', '')} | {versions}", []).append(f"`{name}`")
     rows = [f"| {', '.join(names)} | {facts} |" for facts, names in groups.items()]
     _append(page, ["", "| Pages | Machine | Versions |", "|---|---|---|", *rows])
+
+
+def fill_in_tables(page: Path, results: Path) -> None:
+    """Replace each line such as `% table: speed.csv` by that file of results."""
+
+    def table(line: re.Match[str]) -> str:
+        with (results / line[1]).open(encoding="utf-8", newline="") as stream:
+            header, *rows = csv.reader(stream)
+        return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+    text = re.sub(r"^% table: (.*)$", table, page.read_text("utf-8"), flags=re.MULTILINE)
+    page.write_text(text, "utf-8")
 
 
 def provenance(record: Mapping[str, Any]) -> nbformat.NotebookNode:

@@ -77,6 +77,8 @@ def _write_generated_parts(project: Project, book: Path, runs: Path | None) -> N
     reference.write_parameters(project, appendix / "parameters.md")
     if (appendix / "status.md").exists():
         reference.write_status(records, appendix / "status.md")
+    for path in appendix.glob("*.md"):
+        reference.fill_in_tables(path, book / "results")
     if (book / "scorecard.md").exists():
         scorecard.fill_in(book / "scorecard.md", verdicts)
     if (book / "findings.yml").exists():

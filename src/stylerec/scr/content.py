@@ -16,6 +16,7 @@ from stylerec.errors import StyleRecError
 from stylerec.words import stems
 
 SAMPLE_SIZE = 5  # the paper's k
+MAX_EXAMPLES = 200_000
 
 
 def item_vectors(
@@ -83,7 +84,8 @@ def training_samples(
     """Algorithm 2: ten rounds of `labelled_samples`, with the shares turned into yes or no."""
     if not (histories @ labels).any():
         raise StyleRecError("No training user has an item with a known style to learn from.")
-    rounds = [labelled_samples(histories, vectors, labels, seed + n) for n in range(10)]
+    n_rounds = np.clip(MAX_EXAMPLES // histories.shape[0], 1, 10)  # a large shop needs fewer
+    rounds = [labelled_samples(histories, vectors, labels, seed + n) for n in range(n_rounds)]
     inputs, shares = map(np.vstack, zip(*rounds, strict=True))
     return inputs, shares if as_shares else (shares > 0).astype(np.float32)
 

@@ -26,7 +26,6 @@ from stylerec.whisper.pairs import Pairs, split_requests
 from stylerec.whisper.study import Matcher, Study
 from stylerec.words import stems
 
-MAX_RATED = 2000  # the last layer compares a picture with each one that it learnt from
 MAX_BASKET = 80
 
 
@@ -45,7 +44,7 @@ def personas_from_photos(shop: Shop, network: Backbone, seed: int) -> pd.DataFra
     """Shares for every item with a picture: people's if it was rated, and otherwise the model's."""
     known, ids = all_targets(shop), pd.Index(list(shop.pictures))
     seen = look(network, shop, Labelled(ids, known.reindex(ids).to_numpy(), None))
-    rows = np.random.default_rng(seed).permutation(ids.get_indexer(known.index))[:MAX_RATED]
+    rows = np.random.default_rng(seed).permutation(ids.get_indexer(known.index))
     held, train = map(seen.rows, np.split(rows, [1 + len(rows) // 5]))
     head = cached(RidgeHead().fit, train.layers, train.targets, held.layers, held.targets)
     guessed = pd.DataFrame(np.exp(head.predict(seen.layers)), ids, known.columns)
@@ -81,10 +80,6 @@ def fit_taste(
         encoder = cached(TextEncoder(seed=seed, device=device).fit, clicks.matrix, vectors, known)
     vae = SCR(encoder, epochs=epochs, seed=seed, device=device)
     return cached(vae.fit, clicks), styles
-
-
-def whole_catalogue(shop: Shop) -> Pairs:
-    return Pairs.catalogue(shop)
 
 
 def fit_matcher(shop: Shop, encoder: str | Path, seed: int, device: str) -> Matcher | None:

@@ -1,6 +1,5 @@
 """The pre-trained text encoder, and its frozen vector for each text."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer, CLIPTextModel
 
 from stylerec.compute import progress, wide_products
-from stylerec.pretrained import loading
+from stylerec.pretrained import load_once, loading
 
 MAX_TOKENS = 256
 TOKENS_AT_ONCE = 2048
@@ -58,9 +57,7 @@ def by_length(tokens: list[Tensor], budget: int = TOKENS_AT_ONCE) -> list[np.nda
     return np.split(order, 1 + np.flatnonzero(np.diff(lengths[order].cumsum() // budget)))
 
 
-@lru_cache(maxsize=1)
-def _frozen(encoder: str | Path, device: str, changed: tuple[int, ...]) -> Transformer:
-    """Loading takes far longer than embedding one request. `changed` keeps a folder's model fresh."""
+def _frozen(encoder: str | Path, device: str) -> Transformer:
     return Transformer(encoder).to(device).eval()
 
 
@@ -71,8 +68,7 @@ def embed(texts: list[str], encoder: str | Path, device: str = "cpu") -> np.ndar
 
     CLIP is read at its end token, as it was trained. Other models give the mean over their tokens.
     """
-    files = sorted(Path(encoder).rglob("*")) if Path(encoder).is_dir() else []
-    transformer = _frozen(encoder, device, tuple(file.stat().st_ctime_ns for file in files))
+    transformer = load_once(_frozen, encoder, device)
     vectors = np.zeros((len(texts), transformer.width), dtype=np.float32)
     if not texts:
         return vectors

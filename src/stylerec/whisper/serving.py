@@ -90,10 +90,6 @@ def refit(shop: Shop, study: Study, name: str, tried: Matcher) -> Search:
     return Search(name, towers, weights, *parts)
 
 
-def answer_open_requests(shop: Shop, study: Study, name: str, tried: Matcher) -> pd.DataFrame:
-    return refit(shop, study, name, tried).find(open_requests(shop))
-
-
 def item_names(pairs: Pairs) -> pd.Series:
     """What a page calls each item: its title, or else its text's first and three rarest words."""
     words = pd.Series(pairs.texts, pairs.items).str.split().explode().dropna()
