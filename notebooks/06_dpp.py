@@ -297,7 +297,12 @@ traces = [diagnostics.traces(chain) for chain in compared]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.9))
 for number, trace in enumerate(traces, start=1):
     left.plot(trace[diagnostics.FIT], linewidth=1, label=f"chain {number}")
-short = {"burn_in": 1, "n_samples": 30, "thinning": 20, "batch_size": 1 + len(train) // 10}
+short = {
+    "burn_in": 1,
+    "n_samples": 30,
+    "thinning": 20,
+    "batch_size": min(1 + len(train) // 10, 600),
+}
 short["start"] = chains[0].samples[-1]
 for friction, colour in ((chains[0].friction, plots.BLUE), (0, plots.RED)):
     trial = cached(replace(chains[0], friction=friction, **short).fit, train)

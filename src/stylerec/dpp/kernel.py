@@ -10,7 +10,7 @@ from torch import Tensor
 from stylerec.compute import wide_products
 from stylerec.errors import StyleRecError
 
-PRODUCTS_AT_ONCE = 4_000_000  # few enough to stay in the processor's cache
+PRODUCTS_AT_ONCE = 2_000_000  # few enough to stay in the processor's cache
 TINY = 1e-12
 
 
@@ -85,11 +85,11 @@ def few_at_a_time(traits: Tensor, carts: sparse.csr_array) -> Iterator[tuple[np.
 @wide_products()
 def squared_heights(traits: Tensor, carts: sparse.csr_array) -> Tensor:
     """Carts × items: how far each item's vector sticks out of the space that the cart spans."""
-    lengths = traits.square().sum(dim=1)
+    lengths, columns = traits.square().sum(dim=1), traits.T.contiguous()
     heights = traits.new_empty(carts.shape)
     for rows, vectors in few_at_a_time(traits, carts):
         directions = torch.linalg.qr(vectors.mT).Q.mT  # at right angles, and covering the cart
-        shadows = (directions @ traits.T).square_().sum(dim=1)
+        shadows = (directions.contiguous() @ columns).square_().sum(dim=1)
         heights[rows] = lengths - shadows  # Pythagoras
     heights[np.diff(carts.indptr) >= traits.shape[1]] = 0  # such a cart fills every direction
     return heights

@@ -35,9 +35,9 @@ class LowRankDPP(Determinantal):
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
         total = next_item(self.samples[0], histories)
-        for traits in self.samples[1:]:
-            total += next_item(traits, histories)
-        return total.div_(len(self.samples)).cpu().numpy()
+        for count, traits in enumerate(self.samples[1:], start=2):
+            total.lerp_(next_item(traits, histories), 1 / count)  # a running mean
+        return total.cpu().numpy()
 
     def log_likelihood(self, baskets: sparse.csr_array) -> np.ndarray:
         each = torch.stack([log_probability(traits.double(), baskets) for traits in self.samples])

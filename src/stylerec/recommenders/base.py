@@ -44,7 +44,7 @@ class Recommender(ABC):
         """Histories × items, with higher for better. Only the order within a row has meaning."""
         if histories.shape[1] != len(self._fitted().items):
             raise StyleRecError("The histories and the fitted model have different catalogues.")
-        scores = np.array(self._score(histories))
+        scores = np.require(self._score(histories), requirements="W")
         if (empty := self._says_nothing(np.diff(histories.indptr))).any():
             scores[empty] = self.best_sellers()
         return scores

@@ -1,26 +1,36 @@
-"""The keyword baseline: Okapi BM25 over stemmed words."""
-
-from collections import Counter
+"""The keyword baseline: Okapi BM25 over stemmed words, with the rank-bm25 library's constants."""
 
 import numpy as np
-from rank_bm25 import BM25Okapi
 from scipy import sparse
-from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 
+from stylerec.data.clicks import row_numbers
+from stylerec.evaluation.ranking import batches
 from stylerec.words import stems
 
+K1, B, EPSILON = 1.5, 0.75, 0.25
 LEAST_IDF = 1e-8  # Okapi gives 0 to a word in half the texts, which would hide its matches
 
 
 def bm25_scores(requests: list[str], texts: list[str]) -> np.ndarray:
-    """Requests × texts: rank-bm25's scores, for all the requests in one sparse product."""
-    documents = [stems(text) for text in texts]
-    if not (any(documents) and requests):
-        return np.zeros((len(requests), len(texts)))
-    index, words = BM25Okapi(documents), DictVectorizer()
-    points = sparse.coo_array(words.fit_transform(index.doc_freqs))
-    rarity = np.maximum([index.idf[word] for word in words.feature_names_], LEAST_IDF)
-    length = 1 - index.b + index.b * np.array(index.doc_len) / index.avgdl
-    repeats = points.data * (index.k1 + 1) / (points.data + index.k1 * length[points.row])
-    points.data = rarity[points.col] * repeats
-    return (words.transform([Counter(stems(text)) for text in requests]) @ points.T).toarray()
+    """Requests × texts. Each word's points are worked out once, and a request adds up its words'."""
+    scores = np.zeros((len(requests), len(texts)), np.float32)
+    if not any(map(stems, texts)):
+        return scores
+    counter = CountVectorizer(analyzer=stems, dtype=np.float32)
+    points = _points(sparse.csr_array(counter.fit_transform(texts).T))
+    for batch in batches(*scores.shape):
+        asked = counter.transform(requests[batch])
+        used = np.unique(asked.indices)
+        scores[batch] = asked[:, used] @ points[used].toarray()
+    return scores
+
+
+def _points(counts: sparse.csr_array) -> sparse.csr_array:
+    """Words × texts: more for a rare word, and for a repeat, and less in a long text."""
+    n_texts, lengths = np.diff(counts.indptr), counts.sum(axis=0)
+    rarity = np.log((counts.shape[1] - n_texts + 0.5) / (n_texts + 0.5))
+    rarity = np.maximum(np.where(rarity < 0, EPSILON * rarity.mean(), rarity), LEAST_IDF)
+    damping = K1 * (1 - B + B * lengths / lengths.mean())[counts.indices]
+    counts.data *= rarity[row_numbers(counts)] * (K1 + 1) / (counts.data + damping)
+    return counts
