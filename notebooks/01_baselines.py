@@ -545,7 +545,7 @@ if len(meaning) > 1:
         ("one factor", "single factors"),
         ("a mix of factors", "mixes of factors"),
     ):
-        claim = f"a hope that {place} will pick out named themes (AUC above 0.5)"
+        claim = f"a hope that {place} will pick out named themes (AUC minus 0.5 is positive)"
         page.verdict(
             results, shop, claim, 0, intervals.mean(meaning[column].to_numpy() - 0.5), "+.2f"
         )

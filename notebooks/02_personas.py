@@ -355,7 +355,7 @@ if isinstance(network, InHouse):
 # %% tags=["hide-input"]
 if split.test.votes is None or (split.test.votes.sum(axis=1) > n_raters).sum() < 2:
     page.say(
-        f"A panel needs more than {n_raters} votes a picture, and {shop.name} has not got them."
+        f"A panel of {n_raters} needs votes left over to predict, and {shop.name} has too few."
     )
 else:
     usable, remaining, people = rivals.panel(

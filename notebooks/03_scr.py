@@ -318,7 +318,9 @@ if study.styles:
 if study.styles:
     pairs = np.triu_indices(len(study.styles), k=1)
     opposed = intervals.bootstrap(lambda p: -np.corrcoef(p.T)[pairs].mean(), profiles.to_numpy())
-    claim = "styles exclude each other, with a mean correlation 0.09 below zero"
+    claim = (
+        "styles exclude each other, with a mean correlation 0.09 below zero (we give how far below)"
+    )
     page.verdict(results, shop, claim, 0.09, opposed)
 
 # %% [markdown]

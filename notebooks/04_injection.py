@@ -47,7 +47,7 @@ min_users: int = 0  # items with fewer users are left out; 0 is 30, or less in a
 labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
 epochs: int = 12  # passes of the click VAE over the training users
-wanted_lift: float = 3.0  # the methods are compared at this lift, if all can reach it
+wanted_lift: float = 3.0  # the methods are compared at this lift, or as near as they can get
 export_model: str = ""  # steers a shop's own lists; empty takes the best on validation
 
 # %% tags=["hide-input"]
@@ -403,11 +403,20 @@ page.table(pd.DataFrame(table).T)
 
 
 # %%
-def evaluate(name, study, models, lifts):
-    users, found = study.users.test, {}
+def set_dials(lifts):
     lift, dials = injection.set_dials(wanted_lift, STRENGTHS, lifts)
     strengths = ", ".join(f"{method} {strength:.2f}" for method, strength in dials.items())
-    page.say(f"Every dial can reach a lift of {lift:.2f}. The strengths for it are: {strengths}.")
+    short = ", ".join(method for method in METHODS if max(lifts[method]) < lift)
+    page.say(
+        f"We compare at a lift of {lift:.2f}. The strengths for it are: {strengths}.",
+        short and f"These fall far short of it, and are shown at their best: {short}.",
+    )
+    return dials
+
+
+# %%
+def evaluate(name, study, models, dials):
+    users, found = study.users.test, {}
     for model in models:
         ends = lists_of(fit(study, model, "one-hot-dial"), users, [0, 1])
         lists = dict(zip(["plain", "one-hot"], ends, strict=True))
@@ -416,16 +425,15 @@ def evaluate(name, study, models, lifts):
         for method in lists:
             found.setdefault(method, []).append(lists[method])
     record(results, name, found, study, models[0].encoder.vectors)
-    return dials
 
 
-dials = evaluate(shop.name, study, models, lifts)
+evaluate(shop.name, study, models, dials := set_dials(lifts))
 
 # %% tags=["hide-input"]
 for other in other_shops:
     page.introduce(other)
     more, fitted = trained(other)
-    evaluate(other.name, more, fitted, sweep(more, fitted[0])[1])
+    evaluate(other.name, more, fitted, set_dials(sweep(more, fitted[0])[1]))
 headline = ["presence-lift", "ndcg-kept", "style-ndcg"]
 page.figure(
     plots.intervals(results.frame(shop.name, "").query("model != 'plain'"), headline, ["steered"]),
@@ -437,7 +445,11 @@ page.results_table(results.frame(setting="").query("metric in @headline"))
 for pair in [("rerank", "one-hot-dial"), ("steered", "rerank"), ("steered", "rerank-trained")]:
     gaps = {m: results.difference(shop.name, *pair, m) for m in ("style-ndcg", "ndcg@20")}
     page.say(*(page.compare(*pair, metric, gap) for metric, gap in gaps.items()))
-if gaps["style-ndcg"].low <= 0:
+if (
+    gaps["style-ndcg"].low
+    <= 0
+    < results.get(shop.name, "steered", "style-ndcg", "minus rerank").low
+):
     page.say(
         "So what steered gains over rerank may come from more training, not from the requests."
     )
@@ -518,7 +530,8 @@ def on_validation(name):
     return np.interp(dials[name], STRENGTHS, [o.style_ndcg_by_user().mean() for o in curves[name]])
 
 
-chosen = export_model or max(METHODS, key=on_validation)
+able = [name for name in METHODS if max(lifts[name]) >= common_lift]
+chosen = export_model or max(able, key=on_validation)
 if not shop.public:
     tried = Restyler(model, styles, chosen, strength=dials[chosen] or 1.0)
     final = serving.refit_restyler(shop, study, tried, word2vec)

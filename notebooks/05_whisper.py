@@ -436,8 +436,8 @@ axes.minorticks_off()
 won = results.get(shop.name, "whisper-lite", "precision@1", "list of two").value
 page.figure(
     axes,
-    f"The same scores, on longer and longer lists. WhisperLite wins {won:.0%} of the lists of two. "
-    f"So it loses to {1 - won:.0%} of the wrong items: in the whole catalogue, that is "
+    f"The same scores, on longer and longer lists. WhisperLite wins {won:.1%} of the lists of two. "
+    f"So it loses to {1 - won:.1%} of the wrong items: in the whole catalogue, that is "
     f"{(1 - won) * (len(test.items) - 1):,.0f} of them, on average.",
     alt="Five curves that all fall towards zero as the list grows.",
 )
@@ -482,10 +482,9 @@ page.say(f"With the leak, recall@10 is {too_good:.3f}. Without it, {honest:.3f}.
 # When a simple model suddenly beats everything, look for the answers in its inputs.
 #
 # ## Where it fails
-#
-# We write some requests ourselves, and count how many of the top ten items' texts have the word in
-# question. The hard ones are **negations**: "no stripes" is *about* stripes, and BM25 throws "no"
-# away. A model that understood would go from many to none.
+# We write some requests for clothes ourselves, and count how many of the top ten items' texts have
+# the word in question. The hard ones are **negations**: "no stripes" is *about* stripes, and BM25
+# throws "no" away. A model that understood would go from many to none.
 
 # %%
 probes = {"a dress": "dress", "no dresses": "dress", "has stripes": "stripe"}

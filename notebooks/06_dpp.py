@@ -518,7 +518,8 @@ page.figure(
     figure,
     "Completing the test baskets; note each panel's own scale. Lines are 95% bootstrap intervals over "
     f"baskets. The low-rank DPPs, in blue, are means over {page.count(n_seeds, 'seed')}. A catalogue of "
-    f"over {full_rank.MAX_ITEMS:,} items gets one seed, and leaves out the three costliest models.",
+    f"over {full_rank.MAX_ITEMS:,} items gets one seed and eight samples, and leaves out "
+    "the three costliest models.",
     alt="A dot and an interval for each model, in a panel per data set. The tables give the values.",
 )
 

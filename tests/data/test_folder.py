@@ -15,6 +15,7 @@ CLICKS = "user_id,item_id,timestamp,rating\nann,007,2024-03-02,4.5\nbo,NA,2024-0
 
 
 SPELLINGS = ["%d/%m/%Y %H:%M:%S", "%m/%d/%y %I:%M:%S %p", "%d %b %Y, %H:%M:%S", "%Y/%m/%d %H:%M:%S"]
+UNPADDED = "basket_id,item_id\n" + "".join(f"{n},1\n" for n in range(20))
 TIMES = "user_id,item_id,timestamp\na,7,{}\nb,7,{}"
 
 
@@ -87,6 +88,8 @@ def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
         ({"interactions": TIMES.format("24-03-02", "24-03-61")}, "row 3.*year first or last"),
         ({"interactions": TIMES.format("2024-03-02", "10:30")}, "'10:30' is not a date"),
         ({"interactions": TIMES.format("2024-03-02", "31/02/2024")}, "is not a date"),
+        ({"items": 'item_id,title\n1,a\n2,"b\n3,c'}, "row 3: a double quote is never closed"),
+        ({"items": "item_id\n01", "baskets": UNPADDED}, "leading zeros"),
         ({"interactions": "user_id,item_id"}, "no rows"),
         ({"interactions": b""}, "no header row"),
         ({"ratings": "item_id,boho,edgy\n7,,2\n007,3,2"}, "row 2, column boho"),

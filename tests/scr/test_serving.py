@@ -7,6 +7,7 @@ import pytest
 from stylerec.data.boutique import simulate
 from stylerec.scr import serving
 from stylerec.scr.data import prepare_styles
+from stylerec.scr.injection import set_dials
 from stylerec.scr.restyler import METHODS, Restyler
 
 
@@ -49,3 +50,8 @@ def test_the_final_model_has_learnt_from_held_out_users_and_hidden_labels(boutiq
     lists = pd.concat(serving.injected(boutique.shop, final))
     assert lists.merge(boutique.shop["interactions"]).empty
     assert lists["item_id"].isin(boutique.shop.on_sale).all()
+
+
+def test_a_method_that_cannot_steer_does_not_hold_the_others_back():
+    lifts = {"broken": [0, -0.1, -0.2], "fair": [0, 1, 2], "good": [0, 4, 8]}
+    assert set_dials(3, [0, 1, 2], lifts) == (2, {"broken": 0, "fair": 2, "good": 0.5})

@@ -53,9 +53,7 @@ def assemble(
         about += notes
         if not known.all():
             about.append(
-                f"Rows of {name}.csv that name an item missing from items.csv are left out: "
-                f"{(~known).sum():,}, the first being {table['item_id'][~known].iloc[0]!r} "
-                f"in row {known.idxmin()}."
+                _unknown_note(name, table["item_id"][~known], len(table), items["item_id"])
             )
         # A model ignores unknown items, and every cart must be served.
         tables[name] = table[known | (name == "carts")].reset_index(drop=True)
@@ -80,6 +78,19 @@ def write_folder(shop: Shop, folder: str | Path) -> None:
         table.to_csv(folder / f"{name}.csv", index=False)
 
 
+def _unknown_note(name: str, unknown: pd.Series, n_rows: int, ids: pd.Series) -> str:
+    first = f"{unknown.iloc[0]!r} in row {unknown.index[0]}"
+    if unknown.str.lstrip("0").isin(ids.str.lstrip("0")).sum() > max(10, n_rows / 10):
+        raise StyleRecError(
+            f"Many ids in {name}.csv differ from items.csv's only in their leading "
+            "zeros, which spreadsheets drop. Export both files again, with the ids as text."
+        )
+    return (
+        f"Rows of {name}.csv that name an item missing from items.csv are left out: "
+        f"{len(unknown):,}, the first being {first}. That is {len(unknown) / n_rows:.1%} of them."
+    )
+
+
 def _pictures(folder: Path, items: pd.DataFrame) -> tuple[dict[str, Path | np.ndarray], list[str]]:
     items = items[items["image"] != ""]
     paths = [folder / image.replace("\\", "/") for image in items["image"]]
@@ -88,5 +99,9 @@ def _pictures(folder: Path, items: pd.DataFrame) -> tuple[dict[str, Path | np.nd
     bad = [f"{image} (row {row}: {fault})" for image, row, fault in named if fault]
     rest = f", and {len(bad) - LISTED:,} more" if len(bad) > LISTED else ""
     note = f"These pictures in items.csv are left out: {', '.join(bad[:LISTED])}{rest}."
+    if len(bad) == len(paths) > 1:
+        note = (
+            f"No picture in items.csv opens, such as {bad[0]}. Paths start from the shop's folder."
+        )
     found = zip(items["item_id"], paths, faults, strict=True)
     return {item: path for item, path, fault in found if not fault}, [note] if bad else []

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -52,8 +53,13 @@ def _csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
             skipinitialspace=True,
         )
     except pd.errors.ParserError as error:
+        if unclosed := re.search(r"inside string starting at row (\d+)", str(error)):
+            row = int(unclosed[1]) + 1
+            raise StyleRecError(
+                f"{path.name}, row {row}: a double quote is never closed."
+            ) from None
         raise StyleRecError(
-            f"{path.name} is not a valid table ({str(error).strip()}). "
+            f"{path.name} is not a valid table ({str(error).rpartition('error: ')[2].strip()}). "
             f"Put double quotes round any text that holds a {separator!r}."
         ) from None
     cells = cells.set_axis(names, axis="columns").set_axis(cells.index + above + 1).iloc[1:]
@@ -97,7 +103,9 @@ def _header(
             names = list(map(_name, next(cells, [])))
             if set(required) <= set(names):
                 return above, separator, names
-    raise StyleRecError(f"{file} has no header row that names {' and '.join(required)}.")
+    stream.seek(0)
+    names_needed, start = " and ".join(required), stream.readline(80).strip()
+    raise StyleRecError(f"{file} has no header row that names {names_needed}. It begins {start!r}.")
 
 
 def _name(cell: str) -> str:

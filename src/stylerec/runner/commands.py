@@ -48,7 +48,12 @@ def build(args: Namespace) -> None:
     project = Project.find()
     if args.runs is None:
         project.require_own()
-    print(f"Open {site.build(project, args.runs)}")
+    index = site.build(project, args.runs)
+    if args.runs and (
+        kept := [c.name for c in project.chapters() if not (args.runs / c.name).exists()]
+    ):
+        print(f"These are not in {args.runs}, so show their published pages: {', '.join(kept)}")
+    print(f"Open {index}")
 
 
 def new(args: Namespace) -> None:

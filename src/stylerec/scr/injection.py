@@ -63,9 +63,11 @@ def set_dials(
 ) -> tuple[float, dict[str, float]]:
     """The lift at which to compare some methods, and the strength at which each first reaches it.
 
-    `lifts` holds each method's lift at each strength. If one cannot reach `lift`, all aim lower.
+    `lifts` holds each method's lift at each strength. If one cannot reach `lift`, all aim lower,
+    unless it cannot get halfway: such a method is left behind, at the best that it can do.
     """
-    lift, dials = min(lift, *map(max, lifts.values())), {}
+    peaks = [min(lift, max(curve)) for curve in lifts.values()]
+    lift, dials = min(peak for peak in peaks if peak >= max(peaks) / 2), {}
     for method, curve in lifts.items():
         end = int(np.argmax(curve)) + 1
         dials[method] = float(np.interp(lift, np.maximum.accumulate(curve[:end]), strengths[:end]))
