@@ -74,9 +74,6 @@ from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
 # %% tags=["hide-input"]
 results = chapter.start(globals())
 shop, *other_shops = load_all(data, ["interactions"])
-table = shop["interactions"]
-parts = periods.default_parts(table, seed)
-validation, test = periods.held_out_periods(shop, parts)
 
 # %% [markdown]
 # ## Choose the metric first
@@ -186,7 +183,9 @@ else:
 
 
 # %%
-page.source(periods.period)
+table = shop["interactions"]
+parts = periods.default_parts(table, seed)  # train, validation or test, for each row
+validation, test = periods.held_out_periods(shop, parts)
 
 # %% tags=["hide-input"]
 has_times = "timestamp" in table
@@ -516,7 +515,8 @@ page.say(f"Available means {how}: {len(available):,} of the {len(shop.item_ids):
 
 # %% [markdown]
 # Read a few such pages before you trust a metric. "Because you liked" knows only who bought what,
-# so for an item that few have bought, its neighbours are whatever else those few happened to buy.
+# and keeps only a few neighbours for each item. Where those are sold out or already hers,
+# best-sellers fill the row, and its heading promises more than it gives.
 #
 # ### Do the factors mean anything?
 #

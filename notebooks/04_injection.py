@@ -328,8 +328,9 @@ page.source(steering.Steered.loss)
 # %% [markdown]
 # More training might help even with no requests in it. So there is one more rival, as a control:
 # `rerank-trained` gets the same extra training with meaningless requests, and is then re-ranked.
-
-# Here are all five. `guesses` has a row for each item, and a column for each style.
+#
+# Here are all four, with the paper's method as `one-hot-dial`. `guesses` has a row for each item,
+# and a column for each style.
 
 # %%
 page.source(Restyler.steer)
