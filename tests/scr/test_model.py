@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -124,6 +125,7 @@ def test_awkward_users_and_items_give_no_nan(study, inputs):
 
 
 def test_injection_changes_only_the_decoders_condition(study, model, monkeypatch):
+    model = deepcopy(model)  # undoing a patch would leave a bound method on the shared one
     histories = study.users.test.shown.matrix
     own = model.encoder.profiles(histories)
     assert np.allclose(model.inject(histories, own), model.score(histories), atol=1e-5)
