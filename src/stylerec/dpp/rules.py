@@ -11,6 +11,8 @@ from stylerec.dpp.kernel import by_size
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
 
+SIDES_AT_ONCE = 50_000
+
 
 @dataclass
 class AssociationRules(Recommender):
@@ -28,9 +30,15 @@ class AssociationRules(Recommender):
         known, support = np.unique(found[1], return_counts=True)
         self.sides = pd.Index(known[support >= self.min_support])
         holds = self._holds(found, len(clicks))
-        self.rules = sparse.csr_array(holds.T @ clicks.matrix)
-        self.rules.data[self.rules.data < self.min_support] = 0
-        self.rules.eliminate_zeros()
+        by_side, blocks = sparse.csr_array(holds.T), []
+        for start in range(
+            0, len(self.sides) + 1, SIDES_AT_ONCE
+        ):  # most rules are too rare to keep
+            block = by_side[start : start + SIDES_AT_ONCE] @ clicks.matrix
+            block.data[block.data < self.min_support] = 0
+            block.eliminate_zeros()
+            blocks.append(block.copy())
+        self.rules = sparse.vstack(blocks, format="csr")
         self.rules.data /= holds.sum(axis=0)[row_numbers(self.rules)]
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
