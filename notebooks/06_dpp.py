@@ -637,7 +637,7 @@ page.table(pd.DataFrame({"by score": names[:5], "by volume": names[varied].tolis
 # ## On your own shop
 #
 # Given [your own folder](../book/appendix/your-data.md), the chapter ends by completing its open
-# carts. The model with the best validation MPR first learns from *all* the baskets.
+# carts. The model with the best validation MPR first learns from the held-out baskets too.
 
 # %% tags=["hide-input"]
 best, n_carts = export_model, 0
