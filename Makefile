@@ -1,15 +1,18 @@
-# Thin wrappers round the `stylerec` command. Every target creates .venv first if it is missing.
+# Thin wrappers round the `stylerec` command. Every target first installs what it needs into .venv.
 BIN := .venv/bin
+SITE := .venv/.site
 READY := .venv/.ready
-CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+INSTALL := .tools/bin/uv pip install --quiet --python $(BIN)/python --constraints .venv/pins.txt
 
-.PHONY: book test demo reproduce further bench scale lint lab install
+.PHONY: book pages test demo reproduce further bench scale lint lab install
 .NOTPARALLEL:
 
-book: $(READY)
-	$(BIN)/jupytext --quiet --sync notebooks/*.py
-	$(BIN)/stylerec run --stale --publish
+book: $(SITE)
+	$(BIN)/stylerec status >/dev/null 2>&1 || $(MAKE) --no-print-directory pages
 	$(BIN)/stylerec build
+
+pages: $(READY)
+	$(BIN)/stylerec run --stale --publish --out outputs/book
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal
@@ -25,7 +28,7 @@ further: $(READY)
 	$(BIN)/stylerec reproduce --further
 
 bench: $(READY)
-	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(INSTALL) --editable ".[bench]"
 	$(BIN)/python tests/benchmarks/peers.py
 	$(BIN)/python tests/benchmarks/models.py
 
@@ -36,25 +39,29 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-ifneq ($(CONDA),)
 	$(BIN)/actionlint .github/workflows/*.yml
-endif
 
 lab: $(READY)
 	$(BIN)/jupyter-lab notebooks
 
 install: $(READY)
 
-# New pins get a new environment; new ranges only need pip to look again.
-.venv/.created: environment.yml
-	rm -rf .venv
-ifeq ($(CONDA),)
-	python3 -m venv .venv
-else
-	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file environment.yml
-endif
+# Any python3 will do. Inside this folder, pyenv would insist on the one in .python-version.
+.tools/.ready: tools/requirements.txt
+	cd / && python3 -m venv --clear "$(CURDIR)/.tools"
+	.tools/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
-$(READY): .venv/.created pyproject.toml
-	$(BIN)/python -m pip install --quiet --editable ".[dev,lab]"
+# New pins get a new environment; new ranges only need uv to look again.
+.venv/pins.txt: environment.yml | .tools/.ready
+	rm -rf .venv
+	.tools/bin/python tools/environment.py .venv
+
+$(SITE): .venv/pins.txt pyproject.toml | .tools/.ready
+	$(INSTALL) --group site
+	$(INSTALL) --no-deps --editable .
+	touch $@
+
+$(READY): $(SITE)
+	$(INSTALL) --editable ".[dev,lab]"
 	touch $@

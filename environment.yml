@@ -4,48 +4,50 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11.17
+  - python=3.14.8
   - pip=26.2.1
   - actionlint=1.7.12
-  - beautifulsoup4=4.15.0
-  - filelock=4.2.0
   - gensim=4.4.0
-  - hatchling=1.32.4
-  - hypothesis=6.170.1
-  - ipykernel=7.4.0
-  - ipython=9.17.1
-  - jupyter-book=1.0.4.post1
-  - jupyterlab=4.6.4
-  - jupytext=1.19.1
-  - matplotlib-base=3.11.2
-  - mypy=2.3.0
-  - myst-nb=1.4.0
-  - nbclient=0.11.0
-  - nbformat=5.11.1
-  - numpy=2.4.6
-  - pandas=3.0.6
-  - papermill=2.7.0
-  - pillow=12.3.0
-  - platformdirs=4.13.0
-  - pooch=1.9.0
-  - pyarrow=25.0.0
-  - pytest=9.1.1
-  - pytest-xdist=3.8.0
-  - pytorch-cpu=2.13.0
-  - pyyaml=6.0.3
-  - rank-bm25=0.2.2
-  - ruff=0.16.9
-  - safetensors=0.8.0
-  - scikit-learn=1.9.1
-  - scipy=1.17.1
-  - seaborn=0.13.2
-  - threadpoolctl=3.7.0
-  - timm=1.0.27
-  - torchvision=0.28.0
-  - tqdm=4.70.1
-  - transformers=5.17.0
   - pip:
-      - arviz-stats==0.8.0
+      - arviz-stats==1.3.3
+      - beautifulsoup4==4.15.0
+      - filelock==4.7.0
+      - hatchling==1.33.0
+      - hypothesis==6.179.0
       - implicit==0.7.3
+      - ipykernel==7.4.0
+      - ipython==9.19.1
+      - jupyter-book==1.0.4.post1
+      - jupyterlab==4.7.0
+      - jupytext==1.19.8
+      - matplotlib==3.11.2
+      - mypy==2.5.0
+      - myst-nb==1.4.0
+      - nbclient==0.11.0
+      - nbformat==5.11.1
+      - numpy==2.6.0
+      - pandas==3.1.2
+      - papermill==2.7.0
+      - pillow==13.1.0
+      - platformdirs==4.16.0
+      - pooch==1.9.0
+      - pyarrow==27.0.0
+      - pytest==9.2.0
+      - pytest-xdist==3.9.0
+      - python-calamine==0.12.0
+      - pyyaml==6.0.5
+      - rank-bm25==0.2.2
       - rdata==1.1.0
+      - regex==2027.1.3
+      - ruff==0.17.8
+      - safetensors==0.8.0
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
+      - seaborn==0.13.2
       - sphinx-mathjax-offline==0.0.2
+      - threadpoolctl==3.8.0
+      - timm==1.1.0
+      - torch==2.16.0
+      - torchvision==0.29.2
+      - tqdm==4.70.2
+      - transformers==5.27.1

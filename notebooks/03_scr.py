@@ -378,7 +378,7 @@ def fit_vaes(study, vectors, encoders):
         vae = SCR(encoder, epochs=epochs, seed=seed, device=device)
         return cached(vae.fit, study.users.train, study.users.validation)
 
-    return {name: list(map(fit, runs, seeds)) for name, runs in conditions.items()}
+    return {name: list(map(fit, runs, seeds, strict=True)) for name, runs in conditions.items()}
 
 
 vaes = fit_vaes(study, vectors, encoders)

@@ -488,7 +488,7 @@ page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
 links = pd.DataFrame(model.encoder.profiles(study.users.train.matrix)).corr().fillna(0)
 links = links.mask(np.eye(len(styles), dtype=bool)).iloc[own_profiles.argmax(axis=1)]
 asks = {"most allied": links.idxmax(axis=1), "most opposed": links.idxmin(axis=1)}
-survives = np.mean(list(map(injection.overlap, plain, injected)), axis=0)
+survives = np.mean(list(map(injection.overlap, plain, injected, strict=True)), axis=0)
 everyone = np.arange(len(test))
 
 # %% tags=["hide-input"]

@@ -49,7 +49,9 @@ CLICKS = Clicks.from_table(
 def browse(tmp_path, monkeypatch, root):
     """Takes the explorer last shown through some steps, and returns what they pushed on `seen`."""
     shown = []
-    monkeypatch.setattr(explorers, "display", lambda bundle, raw: shown.append(bundle["text/html"]))
+    monkeypatch.setattr(
+        "stylerec.page.display", lambda bundle, raw: shown.append(bundle["text/html"])
+    )
     shutil.copy(root / "book/_static/explorers.js", tmp_path)
 
     def run(steps):

@@ -43,6 +43,12 @@ EXPORTS = {  # each file, and its rows for the boutique
 SAVED_MODELS = PROJECT.root / "book" / "appendix" / "saved-models.md"
 
 
+@pytest.fixture(autouse=True)
+def deprecations_are_shown(monkeypatch):
+    """A kernel hides those that come from the library. Shown, they fail `execute`."""
+    monkeypatch.setenv("PYTHONWARNINGS", "default::DeprecationWarning")
+
+
 def execute(name, folder, **overrides):
     (chapter,) = PROJECT.chapters([name])
     settings = PROJECT.settings([chapter], "demo", {})[chapter] | overrides

@@ -3,12 +3,11 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
-
-PYPI_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
 
 
 def test_every_range_has_one_exact_pin_inside_it(root):
@@ -18,13 +17,30 @@ def test_every_range_has_one_exact_pin_inside_it(root):
     ranges = {r.name: r.specifier for r in map(Requirement, lines)}
 
     *conda, pip = yaml.safe_load((root / "environment.yml").read_text())["dependencies"]
-    pairs = [line.split("=") for line in conda] + [line.split("==") for line in pip["pip"]]
-    pins = {PYPI_NAMES.get(name, name): version for name, version in pairs}
+    pins = dict([line.split("=") for line in conda] + [line.split("==") for line in pip["pip"]])
 
     del pins["actionlint"]  # a program, which pip does not supply
     assert pins.keys() == ranges.keys()
     assert {name: pin for name, pin in pins.items() if pin not in ranges[name]} == {}
     assert all(version.count(".") >= 2 and "*" not in version for version in pins.values())
+    python = (root / ".python-version").read_text().strip()
+    assert pins["python"].rpartition(".")[0] == python == project["requires-python"].lstrip(">=")
+
+
+def test_the_site_group_is_all_that_checking_and_building_import(root, tmp_path):
+    settings = tomllib.loads((root / "pyproject.toml").read_text())
+    needed = {Requirement(line).name for line in settings["project"]["dependencies"]}
+    absent = needed - set(settings["dependency-groups"]["site"])
+    modules = [m for m, names in packages_distributions().items() if absent & set(names)]
+    assert {"torch", "sklearn"} <= set(modules)
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({modules}))  # importing any of these is now an error
+from stylerec.runner import cli, findings, project
+project.Project.find().copy_to(copy := cli.Path({str(tmp_path)!r}))
+cli.main(["status"]), findings.draw_findings(copy / "book")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=root, check=True)
 
 
 def test_the_wheel_carries_a_whole_book(root, tmp_path):

@@ -1,8 +1,10 @@
 """Saved models. The contract suite saves every recommender too."""
 
 import json
+import lzma
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,6 +34,9 @@ def answer(model):
     if name == "PersonaModel":
         pictures = np.random.default_rng(0).integers(256, size=(2, 2, 2, 3), dtype=np.uint8)
         return model.from_layers(model.backbone.layers(pictures))
+    if name in ("InHouse", "Pretrained"):
+        pictures = np.random.default_rng(0).integers(256, size=(2, 28, 28, 3), dtype=np.uint8)
+        return model.layers(pictures)[-1][:, :16]
     if name == "Search":
         return model.find(["red hat"])["score"].to_numpy(float)
     if name == "ResidualTowers":
@@ -42,14 +47,17 @@ def answer(model):
     return model.score(histories, "b") if name == "Restyler" else model.score(histories)
 
 
-def test_models_stored_in_format_1_still_give_their_answers(root):
+def test_models_stored_in_format_1_still_give_their_answers(root, tmp_path, monkeypatch):
     """Never write these files again. A new format gets a folder of its own, and a migration."""
-    stored = load_model(root / "tests" / "saved" / "format-1")
-    for name, (model, expected) in stored.items():
-        assert answer(model) == pytest.approx(expected, abs=1e-4), name
-    text = (root / "tests" / "saved" / "format-1" / "model.json").read_text()
-    too_large = {"InHouse", "Whisper", "Pretrained"}  # each needs a whole network
-    assert {name for name in kinds.HOMES if f'["{name}"' not in text} == too_large
+    shutil.copytree(root / "tests" / "saved", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path / "format-1-networks")  # its models name the folders in it
+    packed = Path("model.safetensors.xz")  # a whole VGG11, whose weights repeat
+    packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
+    for folder in tmp_path.iterdir():
+        for name, (model, expected) in load_model(folder).items():
+            assert answer(model) == pytest.approx(expected, rel=1e-4, abs=1e-4), name
+    text = "".join(file.read_text() for file in tmp_path.glob("*/model.json"))
+    assert [name for name in kinds.HOMES if f'["{name}"' not in text] == []
 
 
 @pytest.mark.parametrize("name", MODELS)

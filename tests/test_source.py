@@ -51,10 +51,21 @@ def test_a_module_passed_around_counts_whole(tmp_path):
     assert digest(tmp_path, code) != digest(tmp_path, code, "return 1", "return 2")
 
 
+SAMPLE = """
+import os.path, sys as system
+from math import pi
+type Pair[T] = tuple[T, T]
+class A:
+    def f(self, x: int = 0):
+        return f'{x:>{x}} and ' 'é' f'{x!r:.2f}', t'<b>{x + 1}</b>', {k: 1 for k in x}
+"""
+
+
 def test_the_digest_does_not_depend_on_the_python_version():
-    """Definitions and f-strings have different syntax trees in 3.11, 3.12 and 3.13."""
-    code = "class A:\n    def f(self, x=None):\n        return f'{x:>{x}} and ' 'é' f'{x!r:.2f}'"
-    assert code_digest(code, {})[:16] == "0480232b73cd69ab"
+    """In 3.15 an import has a field that 3.14 lacks. The digest was taken in both."""
+    assert code_digest(SAMPLE, {})[:16] == "4de24eace3cf8ecf"
+    assert code_digest(SAMPLE.replace("x + 1", "x+1"), {}) == code_digest(SAMPLE, {})
+    assert code_digest(SAMPLE.replace("= 0", "= 1"), {}) != code_digest(SAMPLE, {})
 
 
 def test_quote_gives_a_method_without_its_indentation():

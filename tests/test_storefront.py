@@ -79,5 +79,5 @@ def test_the_control_does_not_beat_itself(boutique, store):
     control = replace(store, taste=Popularity().fit(store.clicks), matcher=None, directions=None)
     arms = [experiment.arrive(boutique, 60, seed) for seed in range(80)]
     picks = [experiment.browse(arm, control.carousel(arm.visits))["PICKS"] for arm in arms]
-    gaps = list(map(experiment.gap_between, picks[::2], picks[1::2]))
+    gaps = list(map(experiment.gap_between, picks[::2], picks[1::2], strict=True))
     assert sum(gap.low < 0 < gap.high for gap in gaps) >= 35

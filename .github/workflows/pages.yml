@@ -12,8 +12,10 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v5
-      - uses: mamba-org/setup-micromamba@v2
-      - run: make install
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - run: make .venv/.site
       - run: .venv/bin/stylerec status
       - run: .venv/bin/stylerec build
       - uses: actions/upload-pages-artifact@v4

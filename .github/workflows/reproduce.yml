@@ -11,7 +11,9 @@ jobs:
     timeout-minutes: 180
     steps:
       - uses: actions/checkout@v5
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - run: make reproduce
       - if: always()
         uses: actions/upload-artifact@v4

@@ -11,5 +11,7 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - run: bash .ci/run

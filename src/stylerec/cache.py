@@ -8,7 +8,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType, SimpleNamespace
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,9 +16,6 @@ from scipy import sparse
 from stylerec.files import content_digest, replacing
 from stylerec.locations import results_cache
 from stylerec.source import code_digest, read_package
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 LIBRARIES = (
     "numpy",
@@ -34,7 +31,7 @@ LIBRARIES = (
 AS_IMPORTED = read_package()
 
 
-def cached(step: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+def cached[**P, R](step: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     """Return `step(*args, **kwargs)`, from disk if this very call has been made before.
 
     `step` may be a bound method, as in `model = cached(model.fit, clicks)`; use what it returns.

@@ -1,10 +1,6 @@
 """The one error that a reader can act on."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
 class StyleRecError(ValueError):
@@ -15,7 +11,7 @@ class StyleRecError(ValueError):
         return [f"{type(self).__name__}: {self}"]
 
 
-def every_error(step: Callable[[K], V], keys: Iterable[K]) -> dict[K, V]:
+def every_error[K, V](step: Callable[[K], V], keys: Iterable[K]) -> dict[K, V]:
     """`step(key)` for each key. If some fail, one error gives all their messages."""
     found, messages = {}, []
     for key in keys:

@@ -32,7 +32,7 @@ def judge(answer: Any, expected: Any) -> str:
     wanted = np.ravel(expected).astype(float)
     try:
         given = np.ravel(answer).astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         given = np.zeros(0)
     if given.shape != wanted.shape:
         return f"not yet. The answer should be {page.count(wanted.size, 'number')}."

@@ -1,18 +1,16 @@
 """The numbers behind the site's interactive figures. `book/_static/explorers.js` draws them."""
 
-import html
 import json
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from IPython.display import display
 from scipy import sparse
 
 from stylerec.data.clicks import Clicks
 from stylerec.dpp.mixture import MixtureDPP, log_joint
 from stylerec.dpp.models import LowRankDPP
-from stylerec.page import NO_MATHS
+from stylerec.page import NO_MATHS, show
 from stylerec.recommenders.top import top_items
 from stylerec.scr.injection import dial
 from stylerec.scr.model import SCR
@@ -69,6 +67,6 @@ def basket(models: Mapping[str, LowRankDPP | MixtureDPP], titles: pd.Series) -> 
 
 
 def _show(kind: str, numbers: Mapping[str, object]) -> None:
-    packed = html.escape(json.dumps(numbers, separators=(",", ":")))
-    markup = f'<div class="explorer {NO_MATHS}" data-kind="{kind}" data-numbers="{packed}">'
-    display({"text/html": f"{markup}{ELSEWHERE}</div>", "text/plain": ELSEWHERE}, raw=True)
+    packed = json.dumps(numbers, separators=(",", ":"))
+    opening = t'<div class="explorer {NO_MATHS}" data-kind="{kind}" data-numbers="{packed}">'
+    show(opening + t"{ELSEWHERE}</div>", ELSEWHERE)

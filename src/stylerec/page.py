@@ -7,7 +7,7 @@ import base64
 import html
 import io
 from collections.abc import Callable
-from typing import Any
+from string.templatelib import Interpolation, Template
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -27,7 +27,7 @@ NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or MathJax would read "$5 and $6" 
 def say(*sentences: str) -> None:
     """A paragraph that the code writes, so that it is true of this run."""
     text = " ".join(filter(None, sentences))
-    _show(f'<p class="said {NO_MATHS}">{html.escape(text)}</p>', text)
+    show(t'<p class="said {NO_MATHS}">{text}</p>', text)
 
 
 def introduce(shop: Shop, *sentences: str) -> None:
@@ -50,7 +50,7 @@ def table(frame: pd.DataFrame, index: bool = True) -> None:
     shown = frame.to_html(
         index=index, border=0, float_format=plots.short, na_rep="", justify="left"
     )
-    _show(f'<div class="shown-table {NO_MATHS}">{shown}</div>', frame.to_string(index=index))
+    show(t'<div class="shown-table {NO_MATHS}">{shown:markup}</div>', frame.to_string(index=index))
 
 
 def results_table(results: pd.DataFrame) -> None:
@@ -71,10 +71,10 @@ def figure(drawing: Figure | Axes, caption: str, alt: str) -> None:
     plt.close(whole)
     bundle = {"image/png": base64.b64encode(image.getvalue()).decode(), "text/plain": alt}
     display(bundle, metadata={"image/png": {"alt": alt}}, raw=True)
-    _show(f'<p class="caption {NO_MATHS}"><em>{html.escape(caption)}</em></p>', caption)
+    show(t'<p class="caption {NO_MATHS}"><em>{caption}</em></p>', caption)
 
 
-def source(definition: Callable[..., Any]) -> None:
+def source(definition: Callable[..., object]) -> None:
     """Print a function of the library, so that the page and the code cannot disagree."""
     output = quoted_output(definition.__module__, definition.__qualname__)
     display(output["data"], metadata=output["metadata"], raw=True)
@@ -114,9 +114,18 @@ def verdict(
         "not testable here": "Simulated data is no evidence for or against it.",
     }
     text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. {meaning[word]}"
-    body = f"<p><strong>Verdict: {word}.</strong> {html.escape(text)}</p>"
-    _show(f'<div class="verdict {NO_MATHS}">{body}</div>', f"Verdict: {word}. {text}")
+    markup = (
+        t'<div class="verdict {NO_MATHS}"><p><strong>Verdict: {word}.</strong> {text}</p></div>'
+    )
+    show(markup, f"Verdict: {word}. {text}")
 
 
-def _show(markup: str, plain: str) -> None:
-    display({"text/html": markup, "text/plain": plain}, raw=True)
+def show(markup: Template, plain: str) -> None:
+    """Every value in the template is escaped, unless it is marked as `{value:markup}`."""
+    display({"text/html": "".join(map(_escaped, markup)), "text/plain": plain}, raw=True)
+
+
+def _escaped(part: str | Interpolation) -> str:
+    if isinstance(part, str):
+        return part
+    return part.value if part.format_spec == "markup" else html.escape(str(part.value))

@@ -5,9 +5,10 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
 
 from stylerec.errors import StyleRecError
+
+type Value = str | int | float | list[int]
 
 KINDS = {"str": "text", "int": "a whole number", "float": "a number"}
 KINDS["list"] = "a list of whole numbers, such as [5, 10]"
@@ -18,10 +19,10 @@ MAY_BE_ZERO = ("seed", "min_items", "min_users")
 class Parameter:
     name: str
     kind: str
-    default: Any = None
+    default: Value | None = None
     comment: str = ""
 
-    def convert(self, given: object) -> Any:
+    def convert(self, given: object) -> Value:
         """`given` as this parameter's type. A count must be positive, and no number negative."""
         if self.kind == "list":  # papermill passes "[5,10]" on as text
             numbers = str(given).strip(" []()").replace(",", " ").split()
@@ -72,7 +73,7 @@ def check_name(name: str, valid: Collection[str], what: str) -> None:
         raise StyleRecError(f"There is no {what} named {name!r}.{hint}")
 
 
-def checked(parameters: Mapping[str, Parameter], given: Mapping[str, object]) -> dict[str, Any]:
+def checked(parameters: Mapping[str, Parameter], given: Mapping[str, object]) -> dict[str, Value]:
     for name in given:
         check_name(name, parameters, "parameter")
     return {name: parameters[name].convert(value) for name, value in given.items()}

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
 
 from transformers.utils import logging
 
 from stylerec.errors import StyleRecError
 
-T = TypeVar("T")
+type Loader[T] = Callable[[str | Path, str], T]  # from a name or folder, and a device
 
 
 def model_source(name: str) -> str | Path:
@@ -24,14 +23,14 @@ def model_label(source: str | Path) -> str:
     return source.resolve().name if isinstance(source, Path) else source
 
 
-def load_once(load: Callable[[str | Path, str], T], source: str | Path, device: str) -> T:
+def load_once[T](load: Loader[T], source: str | Path, device: str) -> T:
     """`load(source, device)`, kept until another model is loaded or a folder's files change."""
     files = sorted(Path(source).rglob("*")) if Path(source).is_dir() else []
     return _last(load, source, device, tuple(file.stat().st_ctime_ns for file in files))
 
 
 @lru_cache(maxsize=1)
-def _last(load: Callable[..., Any], source: str | Path, device: str, changed: object) -> Any:
+def _last[T](load: Loader[T], source: str | Path, device: str, changed: object) -> T:
     return load(source, device)
 
 

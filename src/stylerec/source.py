@@ -127,11 +127,11 @@ def _canonical(node: object) -> object:
         return [_canonical(n) for n in node if not _is_docstring(n)]
     if isinstance(node, ast.Constant):
         return ascii(node.value)
-    if isinstance(node, ast.JoinedStr):  # some versions pad an f-string with empty pieces
-        return ["f", [part for part in map(_canonical, node.values) if part != "''"]]
     if isinstance(node, ast.AST):
-        fields = [(k, _canonical(v)) for k, v in sorted(ast.iter_fields(node))]
-        return [type(node).__name__, [(k, v) for k, v in fields if v not in (None, [])]]
+        # A new field, such as 3.15's `is_lazy` on imports, is empty or 0 in code that ignores it.
+        # `str` is the text of a template's hole as it was laid out.
+        fields = [(k, _canonical(v)) for k, v in sorted(ast.iter_fields(node)) if k != "str"]
+        return [type(node).__name__, [(k, v) for k, v in fields if v]]
     return node
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from tqdm import tqdm
 
-Weights = dict[str, dict[str, torch.Tensor]]  # a saved model's networks, by attribute
+type Weights = dict[str, dict[str, torch.Tensor]]  # a saved model's networks, by attribute
 
 
 def progress(count: int, what: str) -> Iterable[int]:

@@ -55,7 +55,9 @@ def test_ties_match_scipy_and_scikit_learn(seed, k):
     scores, right = random_case(seed, ties=True)
     ranks = ranking.rank(scores, csr_array(right))
     assert ranks.rank.tolist() == rankdata(-scores, axis=1)[right].tolist()
-    assert ranking.duel(ranks) == pytest.approx(list(map(roc_auc_score, right, scores)))
+    assert ranking.duel(ranks) == pytest.approx(
+        list(map(roc_auc_score, right, scores, strict=True))
+    )
     assert ((ranking.ndcg(ranks, k) >= 0) & (ranking.ndcg(ranks, k) <= 1)).all()
 
 

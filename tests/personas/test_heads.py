@@ -54,7 +54,7 @@ def test_the_epoch_kept_is_the_first_with_the_best_validation_top2():
 
 def test_the_solver_matches_scikit_learn_on_hard_labels():
     labels, inputs = TARGETS.argmax(axis=1), np.column_stack([FEATURES, np.ones(900)])
-    theirs = LogisticRegression(C=1 / (2 * 0.01 * 900), tol=1e-8).fit(FEATURES, labels)
+    theirs = LogisticRegression(alpha=2 * 0.01 * 900, tol=1e-8).fit(FEATURES, labels)
     ours = softmax(inputs @ solve(inputs, np.eye(5)[labels], penalty=0.01), axis=1)
     assert ours == pytest.approx(theirs.predict_proba(FEATURES), abs=2e-3)
 

@@ -56,7 +56,7 @@ class Clicks:
     items: pd.Index
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> "Clicks":
+    def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> Clicks:
         """From rows of `by` and `item_id`. Repeats count once, and unknown items are ignored."""
         rows, users = pd.factorize(table[by], sort=True)
         codes, named = pd.factorize(table["item_id"])  # each distinct id is looked up once
@@ -78,22 +78,22 @@ class Clicks:
         """How many users each item has."""
         return np.bincount(self.matrix.indices, minlength=len(self.items))
 
-    def rows(self, chosen: np.ndarray) -> "Clicks":
+    def rows(self, chosen: np.ndarray) -> Clicks:
         return Clicks(self.matrix[chosen], self.users[chosen], self.items)
 
-    def commonest(self, n_items: int) -> "Clicks":
+    def commonest(self, n_items: int) -> Clicks:
         """Only that many items: those with the most users, in their present order."""
         kept = np.sort(np.argsort(-self.counts, kind="stable")[:n_items])
         return Clicks(self.matrix[:, kept], self.users, self.items[kept])
 
-    def of(self, users: pd.Index) -> "Clicks":
+    def of(self, users: pd.Index) -> Clicks:
         """These users' rows, in this order. An unknown user gets an empty row."""
         rows = self.users.get_indexer(users)
         known = np.flatnonzero(rows >= 0)
         picker = binary_matrix(known, rows[known], (len(users), len(self)))
         return Clicks((picker @ self.matrix).sorted_indices(), users, self.items)
 
-    def filtered(self, min_items: int, min_users: int = 0) -> "Clicks":
+    def filtered(self, min_items: int, min_users: int = 0) -> Clicks:
         """Drop light users and rare items, again and again, until all that remain qualify."""
         clicks = self
         while len(clicks) and len(clicks.items):

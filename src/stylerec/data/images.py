@@ -25,7 +25,7 @@ def open_picture(path: Path, size: int = LARGEST) -> Image.Image:
         raise StyleRecError("no such file") from None
     except Image.DecompressionBombError:
         raise StyleRecError("over 500 million pixels") from None
-    except (OSError, SyntaxError, ValueError):  # Pillow raises all three for a damaged file
+    except OSError, SyntaxError, ValueError:  # Pillow raises all three for a damaged file
         raise StyleRecError("not a readable picture") from None
     image.thumbnail((size, size))
     if image.mode == "RGBA":

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-Files = dict[str, Path]
-Tables = dict[str, pd.DataFrame]
+type Files = dict[str, Path]
+type Tables = dict[str, pd.DataFrame]
 
 GARMENTS = "t-shirt trouser pullover dress coat sandal shirt sneaker bag ankle-boot"
 SHELVES = (

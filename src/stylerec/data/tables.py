@@ -72,7 +72,7 @@ def _parquet(path: Path, required: Sequence[str]) -> pd.DataFrame:
         frame = pd.read_parquet(path, dtype_backend="pyarrow")
         frame = frame.reset_index(drop=frame.index.names == [None])
         table = pa.Table.from_pandas(frame, preserve_index=False)
-    except (pa.ArrowException, ValueError):
+    except pa.ArrowException, ValueError:
         raise StyleRecError(f"{path.name} is not a valid Parquet file.") from None
     columns = {}
     for name, column in zip(map(_name, table.column_names), table.columns, strict=True):

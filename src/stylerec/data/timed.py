@@ -14,7 +14,7 @@ class TimedClicks(Clicks):
     ages: np.ndarray  # per stored entry: days from its latest click to the table's last click
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> "TimedClicks":
+    def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> TimedClicks:
         clicks = Clicks.from_table(table, items, by)
         table = table[table["item_id"].isin(items)]
         ages = (table["timestamp"].max() - table["timestamp"]) / pd.Timedelta(days=1)

@@ -1,7 +1,6 @@
 """Ways to set data aside before any model sees it."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,11 @@ from stylerec.data.clicks import Clicks, select_entries, shuffled_places
 from stylerec.data.shop import PARTS
 from stylerec.errors import StyleRecError
 
-T = TypeVar("T")
-H = TypeVar("H")
 MAX_HELD_OUT = 5000  # users; more would cost time, and barely narrow an interval
 
 
 @dataclass(frozen=True)
-class Split(Generic[T, H]):
+class Split[T, H]:
     """Learn from `train`, make every choice on `validation`, and report `test`."""
 
     train: T
@@ -35,10 +32,10 @@ class HeldOut:
     def __len__(self) -> int:
         return len(self.shown)
 
-    def rows(self, chosen: np.ndarray) -> "HeldOut":
+    def rows(self, chosen: np.ndarray) -> HeldOut:
         return HeldOut(self.shown.rows(chosen), self.hidden[chosen])
 
-    def at_most(self, count: int) -> "HeldOut":
+    def at_most(self, count: int) -> HeldOut:
         """The same users, or a fixed random sample of that many."""
         return self.rows(np.sort(np.random.default_rng(0).permutation(len(self))[:count]))
 

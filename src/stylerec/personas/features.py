@@ -31,7 +31,7 @@ class Seen:
     def examples(self, layer: int = -1) -> Examples:
         return Examples(np.stack([view[layer] for view in self.views]), self.targets)
 
-    def rows(self, chosen: np.ndarray) -> "Seen":
+    def rows(self, chosen: np.ndarray) -> Seen:
         views = [[layer[chosen] for layer in view] for view in self.views]
         return Seen(views, self.targets[chosen])
 

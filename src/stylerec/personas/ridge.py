@@ -12,7 +12,7 @@ from stylerec.personas.metrics import best_temperature, cooled, kl
 from stylerec.personas.targets import check_distributions
 
 MAX_EXAMPLES = 2000  # every picture teaches, but each is compared with this many at most
-Layers = list[np.ndarray]  # pictures × features, for one or more layers of a network
+type Layers = list[np.ndarray]  # pictures × features, for one or more layers of a network
 
 
 @dataclass

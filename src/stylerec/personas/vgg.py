@@ -35,7 +35,7 @@ def pretrain(
     targets = torch.tensor(labels, dtype=torch.long, device=device)
     with seeded(seed):
         network = small_vgg11(int(labels.max()) + 1).to(device)
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
         order = torch.cat([torch.randperm(len(labels)) for _ in range(epochs)])
         batches = order.tensor_split(max(10, len(order) // 100))
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)

@@ -14,7 +14,7 @@ from stylerec.evaluation.ranking import batches
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.top import top_places
 
-Scorer = Callable[[sparse.csr_array], np.ndarray]
+type Scorer = Callable[[sparse.csr_array], np.ndarray]
 
 
 class Recommender(ABC):

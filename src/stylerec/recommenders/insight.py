@@ -80,7 +80,7 @@ def factor_meaning(factors: np.ndarray, members: pd.DataFrame, seed: int) -> pd.
         )
         singles = auc(fit_inside[:, None], fit) - 0.5
         best = np.abs(singles).argmax()
-        mix = LogisticRegression(C=0.01).fit(fit, fit_inside).decision_function(held)
+        mix = LogisticRegression(alpha=100).fit(fit, fit_inside).decision_function(held)
         scores = np.c_[np.sign(singles[best]) * held[:, best], mix]
         aucs[name] = auc(held_inside[:, None], scores)
     return pd.DataFrame.from_dict(aucs, "index", columns=["one factor", "a mix of factors"])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import TypeVar
 
 from stylerec.cache import cached
 from stylerec.data.clicks import Clicks
@@ -11,10 +10,10 @@ from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.factors import IALS
 
-Model = TypeVar("Model", bound=Recommender)
 
-
-def that_fit(grids: Mapping[str, list[Model]], n_items: int) -> tuple[dict[str, list[Model]], str]:
+def that_fit[Model: Recommender](
+    grids: Mapping[str, list[Model]], n_items: int
+) -> tuple[dict[str, list[Model]], str]:
     """The models that can take a catalogue of this size, and a note about any that cannot."""
     kept = {name: grid for name, grid in grids.items() if n_items <= grid[0].max_items}
     notes = [
@@ -26,7 +25,9 @@ def that_fit(grids: Mapping[str, list[Model]], n_items: int) -> tuple[dict[str, 
     return kept, " ".join(notes)
 
 
-def best_on_validation(candidates: Sequence[Model], train: Clicks, validation: HeldOut) -> Model:
+def best_on_validation[Model: Recommender](
+    candidates: Sequence[Model], train: Clicks, validation: HeldOut
+) -> Model:
     """The candidate with the highest validation NDCG@20 when fitted on `train`, still unfitted."""
     return max(candidates, key=lambda model: cached(validation_ndcg, model, train, validation))
 

@@ -13,10 +13,10 @@ from stylerec.evaluation.periods import default_parts, held_out_periods
 from stylerec.evaluation.splits import split_users
 from stylerec.personas.data import all_targets, has_personas, split_pictures
 from stylerec.runner.project import Project
-from stylerec.scr.data import prepare_styles
+from stylerec.scr.data import StyleData, prepare_styles
 from stylerec.whisper.pairs import split_requests
 
-Defaults = dict[str, Any]
+type Defaults = dict[str, Any]
 
 
 def _start(shop: Shop, p: Defaults) -> object:
@@ -33,7 +33,7 @@ def _personas(shop: Shop, p: Defaults) -> object:
     return split_pictures(shop, *sizes, p["seed"])
 
 
-def _scr(shop: Shop, p: Defaults) -> Any:
+def _scr(shop: Shop, p: Defaults) -> StyleData:
     return prepare_styles(shop, p["min_items"], p["min_users"], p["labelled_share"], p["seed"])
 
 

@@ -20,6 +20,7 @@ from nbformat import NotebookNode
 from stylerec.cache import versions
 from stylerec.errors import StyleRecError
 from stylerec.files import locked
+from stylerec.parameters import Value
 from stylerec.runner import pages
 from stylerec.runner.project import Chapter, has_tag
 
@@ -27,7 +28,7 @@ BAR = "{desc}: cell {n}/{total} |{bar:25}| {elapsed}"
 BEFORE = "before its first cell"
 
 
-def execute(chapter: Chapter, settings: Mapping[str, Any], out: Path, label: str) -> Path:
+def execute(chapter: Chapter, settings: Mapping[str, Value], out: Path, label: str) -> Path:
     """Run a chapter, and return the folder under `out` that now holds its page and its results."""
     record: dict[str, Any] = {"parameters": dict(settings)}
     record["fingerprint"] = pages.fingerprint(chapter, settings)

@@ -16,6 +16,7 @@ from papermill.translators import PythonTranslator
 from stylerec.data.catalogue import data_digests
 from stylerec.errors import StyleRecError
 from stylerec.files import replacing
+from stylerec.parameters import Value
 from stylerec.quotes import quoted_output
 from stylerec.runner.project import Chapter, has_tag
 from stylerec.source import code_digest, read_package
@@ -28,7 +29,7 @@ def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in cells if not has_tag(cell, "injected-parameters")]
 
 
-def fingerprint(chapter: Chapter, settings: Mapping[str, Any]) -> str:
+def fingerprint(chapter: Chapter, settings: Mapping[str, Value]) -> str:
     """A digest of what decides a chapter's outputs: code, parameters, data and library code.
 
     A companion's covers its own code and parameters alone.
@@ -45,7 +46,7 @@ def fingerprint(chapter: Chapter, settings: Mapping[str, Any]) -> str:
         raise StyleRecError(
             f"{chapter.name} has a syntax error at `{where}`: {error.msg}"
         ) from None
-    data = [] if chapter.is_companion else data_digests(values["data"])
+    data = [] if chapter.is_companion else data_digests(str(values["data"]))
     return hashlib.sha256(json.dumps([code, sorted(values.items()), data]).encode()).hexdigest()
 
 
@@ -84,7 +85,7 @@ def write(page: NotebookNode, path: Path) -> None:
         scratch.write_text(nbformat.writes(page) + "\n", encoding="utf-8", newline="\n")
 
 
-def is_stale(chapter: Chapter, settings: Mapping[str, Any]) -> bool:
+def is_stale(chapter: Chapter, settings: Mapping[str, Value]) -> bool:
     """Whether the published page needs a new run."""
     if not all(p.exists() for p in (chapter.page, *(chapter.results / f for f in RESULT_FILES))):
         return True

@@ -15,7 +15,7 @@ from stylerec.data.catalogue import parse
 from stylerec.errors import StyleRecError
 from stylerec.files import require_empty
 from stylerec.locations import bundle
-from stylerec.parameters import Parameter, check_name, checked, declared
+from stylerec.parameters import Parameter, Value, check_name, checked, declared
 
 BOOK_FILES = ("notebooks", "book", "_config.yml")
 BUILD_LEFTOVERS = shutil.ignore_patterns("_build", "outputs", "__pycache__", ".ipynb_checkpoints")
@@ -72,7 +72,7 @@ class Project:
     root: Path
 
     @classmethod
-    def find(cls) -> "Project":
+    def find(cls) -> Project:
         """The book that the working folder is in, or else the one that came with the package."""
         for folder in (Path.cwd(), *Path.cwd().parents):
             if all((folder / name).exists() for name in BOOK_FILES):
@@ -95,7 +95,7 @@ class Project:
 
     def settings(
         self, chapters: Sequence[Chapter], preset: str, overrides: Mapping[str, object]
-    ) -> dict[Chapter, dict[str, Any]]:
+    ) -> dict[Chapter, dict[str, Value]]:
         """Each chapter's checked parameters: the preset's, then the overrides that it declares."""
         if "output_dir" in overrides:
             raise StyleRecError("Give the folder for the results with --out, not as a parameter.")
@@ -107,7 +107,7 @@ class Project:
             given = {**(values.get("all") or {}), **(values.get(chapter.name) or {}), **own}
             settings[chapter] = checked(chapter.parameters, given)
             if "data" in given:
-                parse(settings[chapter]["data"])
+                parse(str(settings[chapter]["data"]))
         return settings
 
     def copy_to(self, target: Path) -> None:

@@ -57,7 +57,7 @@ class StyleData:
         """The words that would give a label away if they stayed in the text."""
         return [word for style in self.styles for word in _names(style)]
 
-    def with_styles(self, name: str) -> "StyleData":
+    def with_styles(self, name: str) -> StyleData:
         """Itself, for a step that cannot do without styles."""
         if not self.styles:
             raise StyleRecError(

@@ -13,8 +13,8 @@ from stylerec.recommenders.top import top_places
 from stylerec.scr.content import average
 
 # From histories, their plain scores and a one-hot request, to the scores at strength 1.
-Method = Callable[[sparse.csr_array, np.ndarray, np.ndarray], np.ndarray]
-Lists = list[sparse.csr_array]  # per style asked for: users × items, holding places 1 to 20
+type Method = Callable[[sparse.csr_array, np.ndarray, np.ndarray], np.ndarray]
+type Lists = list[sparse.csr_array]  # per style asked for: users × items, holding places 1 to 20
 LENGTH = 20
 
 
@@ -47,7 +47,7 @@ class Outcome:
     style_ndcg: np.ndarray  # against her hidden items of that style; NaN if she has none
 
     @classmethod
-    def of(cls, runs: Sequence[Lists], users: HeldOut, labels: np.ndarray) -> "Outcome":
+    def of(cls, runs: Sequence[Lists], users: HeldOut, labels: np.ndarray) -> Outcome:
         found = [
             [_judge(places, users.hidden, has) for places, has in zip(lists, labels.T, strict=True)]
             for lists in runs

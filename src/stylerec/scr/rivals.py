@@ -27,7 +27,7 @@ class Linear:
         for style in np.flatnonzero(np.ptp(targets, axis=0)):
             model = LogisticRegression(max_iter=500, tol=1e-3, warm_start=True)
             for weights, penalty in zip(path, PENALTIES, strict=True):
-                model.set_params(C=1 / (penalty * len(inputs))).fit(inputs, targets[:, style])
+                model.set_params(alpha=penalty * len(inputs)).fit(inputs, targets[:, style])
                 weights[:, style] = model.coef_[0]
         aucs = []
         for weights in path:

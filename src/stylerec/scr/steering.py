@@ -35,7 +35,7 @@ def guess_styles(clicks: sparse.csr_array, vectors: np.ndarray, labels: np.ndarr
     guesses = labels.copy()
     for style, target in enumerate(labels[known].T):
         if target.min() < target.max():
-            model = LogisticRegression(C=0.01, max_iter=500).fit(clues[known], target)
+            model = LogisticRegression(alpha=100, max_iter=500).fit(clues[known], target)
             guesses[:, style] = np.where(known, labels[:, style], model.predict_proba(clues)[:, 1])
     return guesses
 

@@ -82,7 +82,9 @@ class Whisper(Towers):
                     part.p = 0
             self.towers[1].load_state_dict(self.towers[0].state_dict())  # they start as twins
             network = nn.ModuleList([self.transformer, self.towers]).to(self.device)
-            requests, items = map(self._tokenize, (train.requests, train.texts), (0, 1))
+            requests, items = map(
+                self._tokenize, (train.requests, train.texts), (0, 1), strict=True
+            )
             rates = {self.transformer: self.encoder_rate, self.towers: self.learning_rate}
             self._train(
                 network, rates, self.epochs, train.right, loss, validate if validation else None

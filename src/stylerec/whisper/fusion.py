@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from stylerec.whisper.bm25 import bm25_scores
 from stylerec.whisper.pairs import Pairs
 
-Signals = Mapping[str, np.ndarray]  # each is requests × items
+type Signals = Mapping[str, np.ndarray]  # each is requests × items
 MAX_SCORES = 20_000_000  # of one signal, when its weight is learnt
 
 

@@ -26,7 +26,7 @@ class Pairs:
     right: sparse.csr_array  # requests × items
 
     @classmethod
-    def from_rows(cls, shop: Shop, rows: pd.DataFrame, others: np.ndarray | bool) -> "Pairs":
+    def from_rows(cls, shop: Shop, rows: pd.DataFrame, others: np.ndarray | bool) -> Pairs:
         """The catalogue is the items that the rows name, and the `others`."""
         items = shop.item_ids[shop.item_ids.isin(rows["item_id"]) | others]
         found = Clicks.from_table(rows, items, by="request")
@@ -34,17 +34,17 @@ class Pairs:
         return cls(found.users.tolist(), items, texts, titles, found.matrix)
 
     @classmethod
-    def catalogue(cls, shop: Shop) -> "Pairs":
+    def catalogue(cls, shop: Shop) -> Pairs:
         """Every item, and no request."""
         return cls.from_rows(shop, pd.DataFrame({"request": [], "item_id": []}, dtype=str), True)
 
-    def affordable(self) -> "Pairs":
+    def affordable(self) -> Pairs:
         """Itself, or a random sample of its requests whose scores fit in memory."""
         count = MAX_SCORES // len(self.items)
         kept = np.sort(np.random.default_rng(0).permutation(len(self.requests))[:count])
         return replace(self, requests=[self.requests[row] for row in kept], right=self.right[kept])
 
-    def asking(self, requests: list[str]) -> "Pairs":
+    def asking(self, requests: list[str]) -> Pairs:
         """The same catalogue, with new requests whose answers are not known."""
         unknown = sparse.csr_array((len(requests), len(self.items)))
         return replace(self, requests=requests, right=unknown)
@@ -54,7 +54,7 @@ class Pairs:
         rows = Clicks(sparse.csr_array(self.right.T), self.items, self.items).of(items).matrix
         return [[self.requests[r] for r in row] for row in by_row(rows)]
 
-    def with_noise(self, share: float, seed: int) -> "Pairs":
+    def with_noise(self, share: float, seed: int) -> Pairs:
         """Give a random `share` of the pairs one another's items."""
         rng, (rows, items) = np.random.default_rng(seed), self.right.nonzero()
         spoilt = rng.permutation(len(rows))[: round(share * len(rows))]

@@ -23,7 +23,9 @@ FEW_TEXTS = 20  # so few are not worth a file in the cache
 MODELS = (*BASELINES, "whisper", "whisper-lite", "residual", "ours")
 
 
-def _kept(step: Callable[..., np.ndarray], texts: list[str], *rest: Any) -> np.ndarray:
+def _kept[*Rest](
+    step: Callable[[list[str], *Rest], np.ndarray], texts: list[str], *rest: *Rest
+) -> np.ndarray:
     return cached(step, texts, *rest) if len(texts) > FEW_TEXTS else step(texts, *rest)
 
 
@@ -46,7 +48,7 @@ class Study:
     recent: list[tuple[Pairs, fusion.Signals]] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
-    def of(cls, split: Split[Pairs, Pairs], encoder: str | Path, device: str = "cpu") -> "Study":
+    def of(cls, split: Split[Pairs, Pairs], encoder: str | Path, device: str = "cpu") -> Study:
         return cls(split.train, split.validation, encoder, device)
 
     def vectors(self, texts: list[str]) -> np.ndarray:
@@ -67,7 +69,7 @@ class Study:
         weights = settings.pop("weights", None)
         settings |= {"seed": seed, "device": self.device}
         if name == "whisper":
-            untrained = Whisper(**{"encoder": self.encoder} | settings)
+            untrained = Whisper(encoder=settings.pop("encoder", self.encoder), **settings)
             return self.matcher(name, cached(untrained.fit, self.train, self.validation))
         parts = [(pairs, self.embedded(pairs)) for pairs in (self.train, self.validation) if pairs]
         if name == "whisper-lite":
