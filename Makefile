@@ -2,7 +2,7 @@
 BIN := .venv/bin
 SITE := .venv/.site
 READY := .venv/.ready
-INSTALL := .tools/bin/uv pip install --quiet --python $(BIN)/python --constraints .venv/pins.txt
+INSTALL := .tools/bin/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints .venv/pins.txt
 
 .PHONY: book pages test demo reproduce further bench scale lint lab install
 .NOTPARALLEL:

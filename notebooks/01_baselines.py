@@ -568,7 +568,7 @@ if not shop.public:
     tuned = {name: replace(runs[0]) for name, runs in models.items()}
     past = (validation.past, validation.returning)
     chosen = chosen or max(tuned, key=lambda name: cached(validation_ndcg, tuned[name], *past))
-    final = serving.refit(tuned[chosen], serving.everyone(shop, timed=True))
+    final = serving.refit(shop, tuned[chosen], serving.everyone(shop, timed=True))
     offers = serving.recommendations(shop, final.score, shop.item_ids)
     hand_over(output_dir, "recommendations.csv", offers, final)
 page.explain_export(

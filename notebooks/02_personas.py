@@ -177,6 +177,8 @@ page.figure(
 
 # %%
 network, about = choose_backbone(shop, backbone, picture_size, pretrain_epochs, seed, device)
+exportable = ["pixels", f"{network.name}-kl", f"{network.name}-kl-best"]
+check_name(export_model or "pixels", exportable, "model")
 seen = look_at_split(network, shop, split, n_views=4)
 page.say(about, f"It turns each picture into {seen.train.last.shape[1]:,} features.")
 
@@ -475,7 +477,6 @@ if not shop.public:
     }
     tried = {name: serving.PersonaModel(*parts, personas) for name, parts in tried.items()}
     best = best or min(tried, key=lambda name: tried[name].validation_kl(shop, split))
-    check_name(best, tried, "model")
     final, rated = serving.rate_every_picture(shop, tried[best])
     hand_over(output_dir, "personas.csv", rated, final)
 page.explain_export(

@@ -59,7 +59,6 @@ from dataclasses import replace
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_predict
@@ -185,7 +184,7 @@ if study.has_text:
     means = {k: content.average(content.sample_items(heavy, seed, k), vectors) for k in sizes}
     spread = pd.DataFrame({k: mean.var(axis=0) for k, mean in means.items()})
     _, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
-    sns.boxplot(spread, color=plots.BLUE, fill=False, fliersize=2, width=0.5, ax=axes)
+    plots.boxes(spread, axes)
     axes.set(xlabel="items averaged", ylabel="variance across users", ylim=0)
     page.figure(
         axes,
@@ -296,7 +295,7 @@ if study.styles:
 if study.styles:
     profiles = pd.DataFrame(encoders[0].profiles(train.matrix), columns=study.styles)
     _, axes = plt.subplots(figsize=(plots.WIDTH, 1 + 0.27 * len(study.styles)))
-    sns.boxplot(profiles, orient="h", color=plots.BLUE, fill=False, whis=(5, 95), fliersize=0)
+    plots.boxes(profiles.iloc[:, ::-1], axes, orientation="horizontal", whis=(5, 95), sym="")
     axes.set(xlabel="probability in a user's profile")
     page.figure(
         axes,

@@ -173,7 +173,8 @@ profiles = {
     f"quiz: {wish} 5, {favourite} 2": feedback.from_quiz(own, styles, {wish: 5, favourite: 2}),
 }
 if "rating" in shop["interactions"]:
-    profiles["her ratings"] = feedback.from_ratings(model.encoder, reader, shop["interactions"])[0]
+    ratings = (shop["interactions"], shop.scale("rating")[1])
+    profiles["her ratings"] = feedback.from_ratings(model.encoder, reader, *ratings)[0]
 
 
 # %% tags=["hide-input"]

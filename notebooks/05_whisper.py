@@ -45,7 +45,7 @@ seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each model is trained, except Whisper, which is trained once
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/05_whisper"  # where the results and the export go
-encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face name, or a folder
+encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
 whisper_encoder: str = ""  # the one that Whisper fine-tunes; empty takes a copy of `encoder`
 keywords: str = ""  # the categories that Whisper highlights; empty takes our list of clothes
 epochs: int = 20  # WhisperLite's passes over the training pairs
@@ -101,7 +101,7 @@ def prepare(shop):
         f"and {len(test.requests):,} test. Validation searches {len(split.validation.items):,}",
         f"items, and the test {len(split.test.items):,}.",
     )
-    return Study(split.train, validation, model_source(encoder), device), test
+    return Study(split.train, validation, encoder, device), test
 
 
 study, test = prepare(shop)
@@ -148,7 +148,7 @@ by_meaning = study.vectors(toy_items) @ study.vectors([toy_request])[0]
 
 # %% tags=["hide-input"]
 page.table(pd.DataFrame({"item": toy_items, "BM25": by_words, "encoder": by_meaning}), index=False)
-tuned_source = model_source(whisper_encoder or encoder)
+tuned_source = model_source(whisper_encoder)
 page.say(
     f'For "{toy_request}", BM25 picks the {toy_items[by_words.argmax()]}, and the encoder picks',
     f"the {toy_items[by_meaning.argmax()]}. This run's encoder is {model_label(study.encoder)},",

@@ -28,7 +28,7 @@ seed: int = 0  # fixes the split and the first model
 n_seeds: int = 1  # how many times each model is trained, except Whisper, which is trained once
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/05_whisper_further"  # where metrics.csv and the rating sheet go
-encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face name, or a folder
+encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
 whisper_encoder: str = ""  # the one that Whisper fine-tunes; empty takes a copy of `encoder`
 keywords: str = ""  # the categories that Whisper highlights; empty takes our list of clothes
 epochs: int = 20  # WhisperLite's passes over the training pairs
@@ -50,7 +50,7 @@ from stylerec.data import load, load_all
 from stylerec.data.clicks import select_entries
 from stylerec.evaluation import intervals
 from stylerec.exports import write_csv
-from stylerec.pretrained import model_label, model_source
+from stylerec.pretrained import model_label
 from stylerec.whisper import protocols, raters
 from stylerec.whisper.keywords import CATEGORIES, highlight
 from stylerec.whisper.pairs import split_requests
@@ -61,10 +61,10 @@ shops = load_all(data)
 
 # %% tags=["hide-input"]
 splits = {shop.name: split_requests(shop, seed) for shop in shops}
-studies = {name: Study.of(split, model_source(encoder), device) for name, split in splits.items()}
+studies = {name: Study.of(split, encoder, device) for name, split in splits.items()}
 shop, first = shops[0], shops[0].name
 as_in_chapter = {
-    "whisper": {"encoder": model_source(whisper_encoder or encoder), "epochs": whisper_epochs},
+    "whisper": {"encoder": whisper_encoder, "epochs": whisper_epochs},
     "whisper-lite": {"epochs": epochs},
 }
 as_in_chapter["whisper"]["keywords"] = keywords or CATEGORIES
@@ -347,13 +347,13 @@ def show_opinions(name, opinions, setting, what):
 if graded:
     store = load(graded)
     its_split = split_requests(store, seed)
-    its_study, pairs = Study.of(its_split, model_source(encoder), device), its_split.test
+    its_study, pairs = Study.of(its_split, encoder, device), its_split.test
     models = {
         m: its_study.fit(m, seed, **as_in_chapter.get(m, {}))
         for m in ("bm25", "zero-shot", "whisper-lite")
     }
     scores = {name: model.score(pairs) for name, model in models.items()}
-    opinions = raters.graded_opinions(store["requests"], pairs, scores)
+    opinions = raters.graded_opinions(store, pairs, scores)
 
 # %% tags=["hide-input"]
 if graded:

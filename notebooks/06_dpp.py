@@ -91,6 +91,7 @@ shop, *other_shops = load_all(data, ["baskets", "carts"])
 # %%
 baskets = study.split_baskets(shop, rank, largest_basket, seed)
 train = baskets.train
+check_name(export_model or "dpp", study.model_names(baskets), "model for these baskets")
 page.introduce(shop, baskets.about)
 
 # %% tags=["hide-input"]
@@ -644,7 +645,6 @@ page.table(pd.DataFrame({"by score": names[:5], "by volume": names[varied].tolis
 best, n_carts = export_model, 0
 if not shop.public:
     best = best or max(models, key=lambda name: baskets.validation_mpr(models[name][0]))
-    check_name(best, models, "model")
     final = cached(replace(models[best][0]).fit, baskets.usable)
     hand_over(output_dir, "completions.csv", completions := study.completions(shop, final), final)
     n_carts = completions["basket_id"].nunique()

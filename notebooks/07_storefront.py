@@ -44,7 +44,7 @@ device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/07_storefront"  # where metrics.csv goes
 backbone: str = "auto"  # in-house, a hub name or a folder; auto is VGG16 for your own photos
 picture_size: int = 112  # pixels a side, unless the backbone is in-house
-encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face name, or a folder
+encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
 epochs: int = 12  # passes of the click VAE over the users
 steps: int = 400  # gradient steps for the DPP
 rated_share: float = 0.15  # the share of the simulated dresses that stylists have rated
@@ -69,7 +69,7 @@ from stylerec.evaluation import splits
 from stylerec.personas import figures, metrics
 from stylerec.personas.backbones import choose_backbone
 from stylerec.personas.data import all_targets, has_personas
-from stylerec.pretrained import model_label, model_source
+from stylerec.pretrained import model_label
 from stylerec.recommenders.baselines import Popularity
 from stylerec.storefront import experiment, stages
 from stylerec.storefront.figures import shop_page
@@ -172,7 +172,7 @@ if shares is not None:
 # %%
 def build(shop, clicks, labels):
     taste, styles = stages.fit_taste(shop, clicks, labels, epochs, seed, device)
-    matcher = stages.fit_matcher(shop, model_source(encoder), seed, device)
+    matcher = stages.fit_matcher(shop, encoder, seed, device)
     catalogue, directions = Pairs.catalogue(shop), title_directions(shop.titles())
     return Storefront(clicks, taste, styles, catalogue, matcher, directions)
 
@@ -235,7 +235,7 @@ page.figure(
     shop_page(shop, headed),
     f"One customer's top {LENGTH}, as each stage is added. "
     + (
-        f"The matcher's text encoder is {model_label(model_source(encoder))}."
+        f"The matcher's text encoder is {model_label(store.matcher.encoder)}."
         if store.matcher
         else ""
     ),

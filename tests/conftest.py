@@ -64,7 +64,7 @@ def save_encoder(tmp_path_factory, boutique):
         )
         side = "left" if kind == "xlnet" else "right"
         tokenizer = hf.PreTrainedTokenizerFast(
-            tokenizer_object=splitter, pad_token="[PAD]", padding_side=side
+            tokenizer_object=splitter, pad_token="[PAD]", unk_token="[UNK]", padding_side=side
         )
         tokenizer.save_pretrained(folder)
         torch.manual_seed(0)

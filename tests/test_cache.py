@@ -1,3 +1,6 @@
+import importlib
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +9,7 @@ from scipy import sparse
 from stylerec import cache
 from stylerec.cache import cached
 from stylerec.files import content_digest, replacing
+from stylerec.scr.profiles import TextEncoder
 from stylerec.words import stems
 
 calls = []
@@ -19,6 +23,9 @@ def step(*inputs):
 @pytest.fixture(autouse=True)
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("STYLEREC_RESULTS_CACHE", str(tmp_path / "results"))
+    monkeypatch.setattr(
+        cache, "VOUCHED", {*cache.VOUCHED, __name__.partition(".")[0]}
+    )  # for `step`
 
 
 @pytest.mark.parametrize(
@@ -62,8 +69,31 @@ def test_a_change_to_library_code_misses(monkeypatch):
     cache._as_imported.cache_clear()
 
 
+def test_a_decorated_method_counts_by_its_model_too():
+    inputs = sparse.csr_array(np.eye(2, dtype="float32")), *[np.eye(2, dtype="float32")] * 2
+    assert [cached(TextEncoder(hidden=n, steps=5).fit, *inputs).hidden for n in (2, 4)] == [2, 4]
+
+
 def test_code_that_cannot_be_fingerprinted_is_never_cached():
     assert cached(step, lambda: 1) != cached(step, lambda: 1)
+
+
+def test_an_edit_to_a_model_in_her_own_module_is_never_hidden(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for answer in (1, 22):
+        code = f"class Mine:\n    def fit(self):\n        return {answer}"
+        (tmp_path / "her_module.py").write_text(code)
+        monkeypatch.delitem(sys.modules, "her_module", raising=False)
+        assert cached(importlib.import_module("her_module").Mine().fit) == answer
+
+
+@pytest.mark.parametrize("kept", [0, 5, 1000])
+def test_a_truncated_file_is_computed_again(tmp_path, kept):
+    cached(np.ones, 500)
+    (file,) = (tmp_path / "results").iterdir()
+    whole = file.read_bytes()
+    file.write_bytes(whole[:kept])
+    assert cached(np.ones, 500).sum() == 500 and file.read_bytes() == whole
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):

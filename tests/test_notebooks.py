@@ -1,5 +1,6 @@
 """Every notebook through papermill on the boutique, as the demo runs it but smaller still."""
 
+import fnmatch
 import re
 import shutil
 from dataclasses import replace
@@ -128,6 +129,9 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop, 
     assert headline.loc[(metric, winner), "low"] > floor
     if name in EXPORTS:
         written = tmp_path / "outputs" / name
+        (chapter,) = PROJECT.chapters([name])
+        for choice in set(chapter.parameters["export_model"].choices) - {"section-popularity"}:
+            assert fnmatch.filter(metrics["model"], choice), choice
         assert len(pd.read_csv(written / EXPORTS[name][0])) == EXPORTS[name][1]
         for code in re.findall(r"```python\n(.*?)```", SAVED_MODELS.read_text(), re.S):
             if (
@@ -231,7 +235,12 @@ def test_the_storefront_builds_a_page_from_what_a_folder_has(tmp_path, own_shop,
 
 
 @pytest.mark.parametrize(
-    ("given", "message"), [({"rnak": 5}, "Did you mean rank"), ({"rank": "high"}, "whole number")]
+    ("given", "message"),
+    [
+        ({"rnak": 5}, "Did you mean rank"),
+        ({"rank": "high"}, "whole number"),
+        ({"export_model": "section-popularity"}, "no model for these baskets"),
+    ],
 )
 def test_bare_papermill_refuses_a_mistake_too(tmp_path, given, message):
     with pytest.raises(papermill.PapermillExecutionError, match=message):

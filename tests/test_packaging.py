@@ -35,7 +35,11 @@ def test_the_site_group_is_all_that_checking_and_building_import(root, tmp_path)
     assert {"torch", "sklearn"} <= set(modules)
     script = f"""
 import sys
-sys.modules.update(dict.fromkeys({modules}))  # importing any of these is now an error
+class Absent:
+    def find_spec(name, *rest):
+        if name in {modules}:
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent)
 from stylerec.runner import cli, findings, project
 project.Project.find().copy_to(copy := cli.Path({str(tmp_path)!r}))
 cli.main(["status"]), findings.draw_findings(copy / "book")

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from transformers import BertConfig, BertModel
 
 from stylerec.errors import StyleRecError
+from stylerec.files import content_digest
 from stylerec.personas import vgg
 from stylerec.personas.backbones import InHouse, Pixels
 from stylerec.personas.data import split_pictures
@@ -112,6 +114,30 @@ def test_a_changed_file_is_refused(boutique, tmp_path, old, new, message):
     file.write_text(file.read_text().replace(old, new, 1))
     with pytest.raises(StyleRecError, match=message):
         load_model(tmp_path)
+
+
+def test_a_network_in_the_folder_is_never_overwritten(boutique, save_encoder):
+    before = content_digest(folder := save_encoder("bert"))
+    with pytest.raises(StyleRecError, match="would be lost"):
+        save_model(Popularity().fit(everyone(boutique.shop)), folder)
+    assert content_digest(folder) == before
+
+
+def test_new_weights_in_an_encoders_folder_are_noticed(boutique, save_encoder, tmp_path):
+    folder, shop = save_encoder("bert"), boutique.shop
+    split = split_requests(shop, 0)
+    study = Study.of(split, str(folder))
+    before = study.fit("zero-shot").score(split.test)
+    search = serving.refit(shop, study, "zero-shot", study.fit("zero-shot"))
+    save_model(search, tmp_path)
+    (folder / "README.md").write_text("A note changes nothing.")
+    assert len(load_model(tmp_path).find(["red"])) == 10
+
+    BertModel(BertConfig.from_pretrained(folder)).save_pretrained(folder)
+    assert not np.allclose(Study.of(split, str(folder)).fit("zero-shot").score(split.test), before)
+    for use in (lambda: load_model(tmp_path), lambda: search.find(["red"])):
+        with pytest.raises(StyleRecError, match="has changed since"):
+            use()
 
 
 def test_files_of_two_models_do_not_mix_and_a_failed_save_loses_nothing(boutique, tmp_path):

@@ -28,7 +28,7 @@ def shop(tmp_path):
 
 def test_everyone_is_served_though_the_model_holds_two_items(shop, monkeypatch):
     monkeypatch.setattr(EASE, "max_items", 2)
-    model = serving.refit(EASE(), serving.everyone(shop))
+    model = serving.refit(shop, EASE(), serving.everyone(shop))
     assert list(model.clicks.items) == ["b", "a"]
     lists = serving.recommendations(shop, model.score, model.clicks.items)
     assert lists.groupby("user_id")["item_id"].sum().to_dict() == {

@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -28,6 +29,17 @@ LIBRARIES = (
     "gensim",
     "rdata",
 )
+# Code counts by its source if it is ours, and by its version if it is one of these.
+VOUCHED = {
+    "stylerec",
+    *LIBRARIES,
+    "sklearn",
+    "pyarrow",
+    "tokenizers",
+    "torchvision",
+    *sys.stdlib_module_names,
+}
+CODE = (type, FunctionType, type(cache(len)))  # what pickle stores by its name alone
 AS_IMPORTED = read_package()
 
 
@@ -36,7 +48,8 @@ def cached[**P, R](step: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R
 
     `step` may be a bound method, as in `model = cached(model.fit, clicks)`; use what it returns.
     A `Path` among the inputs counts by its content. A call is not cached if its code cannot be
-    vouched for: code from a notebook, or library code that was edited after it was imported.
+    vouched for: code from a notebook or from your own module, or library code that was edited after
+    it was imported.
     """
     key = _Key()
     key.dump((step, args, kwargs))
@@ -44,7 +57,7 @@ def cached[**P, R](step: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R
         return step(*args, **kwargs)
     path = results_cache() / f"{step.__name__}-{key.hexdigest()}.pickle"
     if path.exists():
-        with path.open("rb") as stream:
+        with suppress(Exception), path.open("rb") as stream:  # a damaged file can raise anything
             return pickle.load(stream)
     result = step(*args, **kwargs)
     with replacing(path) as scratch, scratch.open("wb") as stream:
@@ -81,12 +94,13 @@ class _Key(pickle.Pickler):
             return [type(obj).__name__, *sorted(obj, key=repr)]
         if isinstance(obj, Path):
             return [content_digest(obj)]
-        if isinstance(obj, type | FunctionType):
-            if obj.__module__.startswith("stylerec.") and "<" not in obj.__qualname__:
-                return [obj.__qualname__, self._digest(obj.__module__, obj.__qualname__)]
-            if obj.__module__ == "__main__" or "<" in obj.__qualname__:
+        if isinstance(obj, CODE):
+            package, name = obj.__module__.partition(".")[0], getattr(obj, "__qualname__", "<")
+            if "<" in name or package not in VOUCHED:
                 self.unvouched = True
                 return []
+            if package == "stylerec":
+                return [name, self._digest(obj.__module__, name)]
         return None
 
     def _digest(self, module: str, name: str) -> str:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from stylerec import plots
+from stylerec import ownership, plots
 from stylerec.compute import pick_device
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.results import Results
@@ -33,5 +33,7 @@ def start(namespace: dict[str, Any]) -> Results:
     names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     namespace |= checked(parameters, {name: namespace[name] for name in [*names, *parameters]})
     namespace["device"] = pick_device(namespace["device"])
+    output_dir, data = Path(namespace["output_dir"]), namespace["data"]
+    ownership.require_replaceable(output_dir, data)
     plots.use_theme()
-    return Results()
+    return Results(data)

@@ -35,10 +35,15 @@ def require_empty(target: Path) -> None:
         raise StyleRecError(f"{target} already holds something. Name a new or empty folder.")
 
 
+def files_in(folder: Path) -> list[Path]:
+    """All the files under a folder, also those behind a link."""
+    return sorted(p for p in folder.rglob("*", recurse_symlinks=True) if p.is_file())
+
+
 def content_digest(path: Path) -> str:
     """The SHA-256 of a file, or one digest for the names and contents of a folder's files."""
     if path.is_dir():
-        names = sorted(p.relative_to(path).as_posix() for p in path.rglob("*") if p.is_file())
+        names = sorted(p.relative_to(path).as_posix() for p in files_in(path))
         listing = [(name, content_digest(path / name)) for name in names]
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
     with path.open("rb") as stream:

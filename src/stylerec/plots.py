@@ -1,10 +1,12 @@
 """The book's one look, and the plots that more than one chapter draws."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -13,13 +15,20 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PALETTE = [BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#000000", "#F0E442"]
 GREY = "#6b6b6b"
 WIDTH = 7.5  # inches: the width of the page's text
+OTHER_SCRIPTS = (
+    *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai"),  # Linux
+    *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),  # Windows
+    "Arial Unicode MS",  # macOS
+)
 
 
 def use_theme() -> None:
+    installed = font_manager.get_font_names()
     settings = {
         "figure.figsize": (WIDTH, 3.2),
         "figure.constrained_layout.use": True,
-        "font.sans-serif": ["DejaVu Sans"],  # comes with matplotlib, so every machine has it
+        # DejaVu comes with matplotlib. The others fill in the scripts that it lacks.
+        "font.family": ["DejaVu Sans", *(name for name in OTHER_SCRIPTS if name in installed)],
         "axes.spines.top": False,
         "axes.spines.right": False,
         "grid.color": "#e6e6e6",
@@ -68,6 +77,14 @@ def dots(table: pd.DataFrame, label: str) -> Axes:
     axes.set(xlabel=label)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return axes
+
+
+def boxes(table: pd.DataFrame, axes: Axes, **settings: Any) -> None:
+    """A blue box for each column."""
+    parts = ("boxprops", "whiskerprops", "capprops", "medianprops")
+    look: dict[str, Any] = {part: {"color": BLUE, "linewidth": 1.4} for part in parts}
+    look["flierprops"] = {"markeredgecolor": BLUE, "markersize": 2}
+    axes.boxplot(table.to_numpy(), tick_labels=table.columns, widths=0.55, **look, **settings)
 
 
 def heat_map(table: pd.DataFrame, label: str) -> Axes:

@@ -8,11 +8,12 @@ from pathlib import Path
 from transformers.utils import logging
 
 from stylerec.errors import StyleRecError
+from stylerec.files import files_in
 
 type Loader[T] = Callable[[str | Path, str], T]  # from a name or folder, and a device
 
 
-def model_source(name: str) -> str | Path:
+def model_source(name: str | Path) -> str | Path:
     """A hub name as it is, or a folder as a `Path`, so that the cache goes by its content."""
     folder = Path(name).expanduser()
     return folder if name and folder.is_dir() else name
@@ -25,7 +26,7 @@ def model_label(source: str | Path) -> str:
 
 def load_once[T](load: Loader[T], source: str | Path, device: str) -> T:
     """`load(source, device)`, kept until another model is loaded or a folder's files change."""
-    files = sorted(Path(source).rglob("*")) if Path(source).is_dir() else []
+    files = files_in(Path(source)) if Path(source).is_dir() else []
     return _last(load, source, device, tuple(file.stat().st_ctime_ns for file in files))
 
 

@@ -1,4 +1,6 @@
+import re
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylerec.data import Shop, load, load_all, read_folder, write_folder
-from stylerec.data.cells import as_times
+from stylerec.data.dates import as_times
+from stylerec.data.sources import Source
 from stylerec.errors import StyleRecError
 
 ITEMS = 'item_id,title\n007,"Café dress, red"\n7,Naïve top\nNA,£5 socks\n'
@@ -37,6 +40,12 @@ def folder(path, **files):
         " Item ID ;Title;\n007;Café dress, red;\n7;Naïve top;\nNA;£5 socks;\n",
         "item_id\ttitle\n007\tCafé dress, red\n7\tNaïve top\nNA\t£5 socks",
         ITEMS + "7,Naïve top\n",
+        '"Our\ncatalogue"\n' + ITEMS,
+        '"Best" sellers\n' + ITEMS,
+        ITEMS.replace("item_id", '"Item\nID"'),
+        ITEMS.replace("top\n", "top,\n"),
+        ITEMS.replace("\n", ",\n").replace("title,", "title"),
+        ITEMS.replace(",", ", ").replace(",  ", ", ").replace("top\n", "top,\n"),
         'x,TITLE,x,item_id\n1,"Café dress, red",,007\n2,Naïve top,,7\n3,£5 socks,,NA',
     ],
 )
@@ -53,11 +62,17 @@ def test_files_as_people_save_them(tmp_path, saved):
         ("02/03/2024", "31/03/2024"),
         ("3/2/2024", "3/31/2024"),
         ("3/2/24 12:00 AM", "3/31/24 0:00"),
-        ("02.03.24", "31.03.24 01:00 +0100"),
-        ("2-Mar-24", "March 31, 2024"),
-        ("2024/03/02", "Sun, 31 Mar 2024 00:00:00 GMT"),
-        ("2024-03-02T02:00:00+02:00", "31/03/2024"),
-        ("1709337600", "1711843200000"),
+        ("2.3.24", "31.3.24 01:00 +0100"),
+        ("2-Mar-24", "31-Mar-24"),
+        ("March 2, 2024", "March 31, 2024"),
+        ("2024/03/02", "2024/03/31"),
+        ("Sat, 02 Mar 2024 00:00:00 GMT", "Sun, 31 Mar 2024 00:00:00 GMT"),
+        ("Sat 02/03/2024", "Sun 31/03/2024"),
+        ("2024-03-02T02:00:00+02:00", "2024-03-31"),
+        ("20240302", "20240331"),
+        ("2024030200", "2024033100"),
+        ("1709337600", "1711843200"),
+        ("1709337600000", "1711843200000"),
     ],
 )
 def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
@@ -83,11 +98,30 @@ def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
         ({"votes": "item_id;boho\n7;1,234"}, "ambiguous"),
         ({"interactions": CLICKS.replace("4.5", "good")}, "'good' is not a number"),
         ({"interactions": CLICKS.replace("2024-03-31", "soon")}, "row 3, column timestamp"),
-        ({"interactions": "user_id,item_id,timestamp\na,7,01/02/2024"}, "day or month first"),
-        ({"interactions": TIMES.format("13/02/2024", "02/13/2024")}, "row 3.*not day first"),
-        ({"interactions": TIMES.format("24-03-02", "24-03-61")}, "row 3.*year first or last"),
+        (
+            {"interactions": "user_id,item_id,timestamp\na,7,01/02/2024"},
+            "may be 2024-02-01 .* or 2024-01-02",
+        ),
+        ({"interactions": TIMES.format("13/02/2024", "02/13/2024")}, "row 3.*one format"),
+        (
+            {"interactions": TIMES.format("24/03/15", "24/04/02")},
+            "may be 2015-03-24 .* or 2024-03-15",
+        ),
         ({"interactions": TIMES.format("2024-03-02", "10:30")}, "'10:30' is not a date"),
         ({"interactions": TIMES.format("2024-03-02", "31/02/2024")}, "is not a date"),
+        ({"interactions": TIMES.format("2024-03-02", "31/03/2024")}, "row 3.*one format"),
+        ({"interactions": TIMES.format("2024-03-02", "today")}, "'today' is not a date"),
+        ({"interactions": TIMES.format("2024-03-02", "2142-03-01")}, "row 3.* is too late"),
+        ({"interactions": TIMES.format("1970-01-01", "2024-03-02")}, "row 2.* is too early"),
+        ({"baskets": "basket_id,item_id\n7.01234E+12,7"}, "row 2, column basket_id.* rounded"),
+        ({"baskets": "basket_id;item_id\n7,01234E+12;7"}, "rounded"),
+        ({"items": "item_id\n" + "".join(f"{n}23456789012345000\n" for n in "12345")}, "rounded"),
+        ({"baskets": "basket_id,item_id\nb,7.0\nc,7.0"}, "decimal point"),
+        ({"baskets": "basket_id,item_id\nb,x\nc,y"}, "nor is any other"),
+        ({"items": "item_id,title,styles,\na,Dress, red,boho"}, "row 2: 'boho' is beyond"),
+        ({"items": "item_id,title,styles\nb,T,x\nc,U,x\na,Dress, red,"}, "row 4.*' red' looks"),
+        ({"items": 'item_id,title\n1,"12 inch\n2,"b"\n3,c'}, "row 2: a double quote"),
+        ({"items": "item_id,available\n1,no\n2,false"}, "nothing could be recommended"),
         ({"items": 'item_id,title\n1,a\n2,"b\n3,c'}, "row 3: a double quote is never closed"),
         ({"items": "item_id\n01", "baskets": UNPADDED}, "leading zeros"),
         ({"interactions": "user_id,item_id"}, "no rows"),
@@ -111,7 +145,7 @@ def test_every_bad_column_is_named_at_once_but_only_in_the_tables_asked_for(tmp_
     bad = CLICKS.replace("4.5", "good").replace(",3\n", ",fair\n").replace("bo,", ",")
     with pytest.raises(StyleRecError) as error:
         folder(tmp_path, interactions=bad, baskets="basket_id,item_id\n,7")
-    assert str(error.value).splitlines() == [
+    assert re.sub(r" To settle.*\n.*", "", str(error.value)).splitlines() == [
         "interactions.csv, row 3, column user_id: '' must not be empty.",
         "interactions.csv, row 2, column rating: 'good' is not a number. The column has 2 such cells.",
         "baskets.csv, row 2, column basket_id: '' must not be empty.",
@@ -131,8 +165,12 @@ def test_duplicates_are_counted_and_kept_only_where_they_may_be_different_people
     assert "not taken as personas: notes, id" in shop.about
 
 
-def test_text_that_may_be_in_another_script_is_shown_to_be_checked(tmp_path):
-    assert "'Ïëàòüå' looks" in folder(tmp_path, items="item_id\nПлатье".encode("cp1251")).about
+@pytest.mark.parametrize(("text", "encoding"), [("Платье", "cp1251"), ("红色连衣裙", "gbk")])
+def test_text_in_another_encoding_is_refused_until_that_is_named(tmp_path, text, encoding):
+    with pytest.raises(StyleRecError, match=r"items\.csv, line 2: the file is not UTF-8"):
+        folder(tmp_path, items=f"item_id\n{text}".encode(encoding))
+    (tmp_path / "shop.yml").write_text(f"items: {{encoding: {encoding}}}")
+    assert list(read_folder(tmp_path).item_ids) == [text]
 
 
 def test_parquet_gives_the_same_tables(tmp_path):
@@ -144,6 +182,8 @@ def test_parquet_gives_the_same_tables(tmp_path):
     clicks = {"user_id": pd.Categorical(["NA"]), "item_id": [7], "timestamp": when, "x": [{"a": 1}]}
     pd.DataFrame(clicks, [5]).to_parquet(tmp_path / "interactions.parquet")
     (tmp_path / "csv").mkdir()
+    for place in (tmp_path, tmp_path / "csv"):
+        (place / "shop.yml").write_text("requests: {scale: [1, 3]}")
     clean = folder(
         tmp_path / "csv",
         items="styles,available,item_id\na|b,yes,12345678901234\n,no,7",
@@ -162,7 +202,7 @@ def test_parquet_gives_the_same_tables(tmp_path):
 def test_any_time_comes_back_in_any_spelling(times, spelling):
     times = [t.replace(microsecond=0) for t in [*times, datetime(2024, 3, 31)]]
     texts = pd.Series([t.strftime(spelling) for t in times], dtype=str)
-    assert as_times(texts, "any").tolist() == times
+    assert as_times(texts, Source(Path("any"))).tolist() == times
 
 
 text = st.text(st.sampled_from('ab0 ,;"\n\t|é=NA'), min_size=1).map(str.strip).filter(bool)

@@ -37,6 +37,19 @@ def test_a_huge_photo_comes_upright_and_small(tmp_path):
     assert seen.shape == (1024, 768, 3) and seen[:500].min() > 250 and seen[524:].max() < 5
 
 
+@pytest.mark.parametrize("file", ["turned.jpg", "clear.png"])
+def test_an_opened_picture_is_seen_as_its_file_is(tmp_path, file):
+    pixels = np.random.default_rng(0).integers(256, size=(30, 50, 4), dtype=np.uint8)
+    (exif := Image.Exif())[0x0112] = 6
+    picture = Image.fromarray(pixels if file == "clear.png" else pixels[..., :3])
+    picture.save(tmp_path / file, exif=exif)
+    with Image.open(tmp_path / file) as opened:
+        for _ in ("as opened", "loaded"):
+            assert np.array_equal(open_picture(opened), open_picture(tmp_path / file))
+            opened.load()
+        assert opened.size == (50, 30) and open_picture(opened).size == (30, 50)
+
+
 def test_a_sliver_still_makes_a_square():
     assert squares([Image.new("RGB", (1000, 1))], 28).shape == (1, 28, 28, 3)
 

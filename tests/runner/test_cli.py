@@ -33,7 +33,8 @@ def edit(book, old, new):
         ("-p epoch 3", "Did you mean epochs?"),
         ("-p epochs many", "epochs must be a whole number, not 'many'"),
         ("-p epochs 2.5", "whole number"),
-        ("-p epochs 0", "1 or more"),
+        ("-p epochs 0", "from 1 to 10,000"),
+        ("-p epochs 100000", "from 1 to 10,000"),
         ("-p data boutiqe", "Did you mean boutique?"),
         ("-p output_dir here", "--out"),
         ("--preset dem", "Did you mean demo?"),
@@ -116,14 +117,20 @@ def test_only_code_and_parameters_make_a_chapter_stale(book):
 
 def test_a_changed_file_of_a_folder_makes_a_chapter_stale(book):
     (book / "shop").mkdir()
+    (book / "photos").mkdir()
+    (book / "shop" / "images").symlink_to(book / "photos")
+    (book / "shop" / "items.csv").write_text("item_id,image\n1,images/a.png\n2,../b.png")
     edit(book, '"boutique"', '"shop"')
-    run("run --stale --publish")
-    (book / "shop" / "items.csv").write_text("item_id\n1")
-    assert "stale" in refusal("status")
+    for file in ("photos/a.png", "b.png", "shop/shop.yml"):
+        run("run --stale --publish")
+        (book / "shop" / "video.mp4").write_text(file)
+        run("status")
+        (book / file).write_text("# changed")
+        assert "stale" in refusal("status")
 
 
 def test_a_pair_that_disagrees_is_reported(book):
-    edit(book, "tiny", "small")
+    run("run --publish")
     with (book / "notebooks" / "01_tiny.py").open("a") as script:
         script.write("\n# %%\nprint(1)\n")
     assert ".py and .ipynb differ" in refusal("status")
@@ -137,6 +144,11 @@ def test_reproduce_fails_when_a_metric_leaves_its_interval(book, monkeypatch, ca
     assert "hit 2 1 3 3 True" in " ".join(capsys.readouterr().out.split())
     monkeypatch.setenv("DRIFT", "2")
     assert "outside the published interval: 1" in refusal("reproduce")
+
+
+def test_braces_in_the_folder_for_results_are_just_text(book):
+    run("run --out out{a}")
+    assert (book / "out{a}" / "01_tiny" / "metrics.csv").exists()
 
 
 def test_a_warning_fails_the_build(book):

@@ -84,7 +84,7 @@ def test_a_word_in_exactly_half_the_texts_is_still_found():
         "s",
         {"items": items, "requests": pd.DataFrame({"request": ["x", "red"], "item_id": ["a", ""]})},
     )
-    study = Study(None, None, "no encoder is needed")
+    study = Study(Pairs.catalogue(shop), None, "no encoder is needed")
     found = serving.refit(shop, study, "bm25", Matcher(None)).find(["red"])
     assert found["item_id"].tolist()[:2] == ["c", "d"] and found["score"].gt(0).sum() == 2
 
@@ -136,6 +136,8 @@ def test_graded_opinions_by_hand():
     pairs = pairs_of(["a", "b"], np.eye(10)[:2])
     rows = [(r, item, 3 if n < 3 else 1) for r in "ab" for n, item in enumerate(pairs.items)]
     graded = pd.DataFrame(rows, columns=["request", "item_id", "grade"])
-    found = raters.graded_opinions(graded, pairs, {"m": -np.tile(np.arange(10), (2, 1))})
+    found = raters.graded_opinions(
+        Shop("any", {"requests": graded}), pairs, {"m": -np.tile(np.arange(10), (2, 1))}
+    )
     means = found.groupby(["model", "k"])["opinion"].mean()
     assert means.tolist() == pytest.approx([1, 1 / 5, -1 / 7, -0.4, -0.4, -0.4])

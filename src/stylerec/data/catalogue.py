@@ -1,7 +1,7 @@
 """The names that the `data` parameter accepts, and what each one loads."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import numpy as np
 from stylerec.data import public
 from stylerec.data.boutique import simulate
 from stylerec.data.download import fetch_folder, manifest
-from stylerec.data.folder import EVERYTHING, read_folder
+from stylerec.data.folder import EVERYTHING, FolderReader, read_folder
 from stylerec.data.retail import online_retail
-from stylerec.data.shop import Shop
+from stylerec.data.shop import Scale, Shop
+from stylerec.data.sources import is_shop
 from stylerec.errors import StyleRecError
 from stylerec.files import content_digest
 from stylerec.parameters import check_name
@@ -23,6 +24,7 @@ class PublicData:
     folder: str  # in the manifest
     convert: Callable[[public.Files], public.Tables]
     about: str
+    scales: dict[str, Scale] = field(default_factory=dict)
 
 
 PUBLIC = {
@@ -61,7 +63,10 @@ PUBLIC = {
         "rotten-tomatoes", public.rotten_tomatoes, "Reviews of films stand in for requests."
     ),
     "home-depot": PublicData(
-        "home-depot", public.home_depot, "It holds shoppers' searches, with people's grades."
+        "home-depot",
+        public.home_depot,
+        "It holds shoppers' searches, with people's grades.",
+        {"grade": (1, 3)},
     ),
     "baby-apparel": PublicData(
         "baby-registry",
@@ -79,14 +84,15 @@ PUBLIC = {
     ),
 }
 
+BUILT_IN = ("boutique", *PUBLIC)
+
 
 def load(name: str, parts: Collection[str] = EVERYTHING) -> Shop:
     """Load `boutique`, a public data set by its name, or a shop's folder by its path."""
+    if folder := folder_of(name):
+        return read_folder(folder, parts)
     if name == "boutique":
         return simulate().shop
-    if name not in PUBLIC:
-        _check(name)
-        return read_folder(Path(name).expanduser(), parts)
     source = PUBLIC[name]
     files = fetch_folder(source.folder)
     tables = {key: table.reset_index(drop=True) for key, table in source.convert(files).items()}
@@ -99,7 +105,15 @@ def load(name: str, parts: Collection[str] = EVERYTHING) -> Shop:
         pictures.update(zip(items["item_id"], pixels, strict=True))
     elif "image" in items:
         pictures.update(zip(items["item_id"], items["image"].map(files), strict=True))
-    return Shop(name, tables, pictures, source.about, pretraining=pretraining, public=True)
+    return Shop(
+        name,
+        tables,
+        pictures,
+        source.about,
+        pretraining=pretraining,
+        public=True,
+        scales=source.scales,
+    )
 
 
 def load_all(data: str, parts: Collection[str] = EVERYTHING) -> list[Shop]:
@@ -114,7 +128,7 @@ def parse(data: str) -> list[str]:
     """The names in a `data` parameter. One that is neither a data set nor a folder is refused."""
     names = [data] if _is_folder(data) else [name.strip() for name in data.split(",")]
     for name in names:
-        _check(name)
+        folder_of(name)
     return names
 
 
@@ -122,18 +136,22 @@ def data_digests(data: str) -> list[str]:
     """The hashes of the files behind a `data` parameter. Nothing is downloaded."""
     digests = []
     for name in parse(data):
-        if name in PUBLIC:
+        if folder := folder_of(name):
+            files = FolderReader(folder).files()
+            digests += [f"{file.name} {content_digest(file)}" for file in files]
+        elif name in PUBLIC:
             prefix = f"{PUBLIC[name].folder}/"
             digests += [f.sha256 for f in manifest().values() if f.name.startswith(prefix)]
-        elif name != "boutique":
-            digests.append(content_digest(Path(name).expanduser()))
     return digests
+
+
+def folder_of(name: str) -> Path | None:
+    """The folder that a name means, or None for a data set. A shop's folder wins over a data set."""
+    if _is_folder(name) and (name not in BUILT_IN or is_shop(Path(name))):
+        return Path(name).expanduser()
+    check_name(name, BUILT_IN, "folder or data set")
+    return None
 
 
 def _is_folder(name: str) -> bool:
     return bool(name) and Path(name).expanduser().is_dir()
-
-
-def _check(name: str) -> None:
-    if not _is_folder(name):
-        check_name(name, ["boutique", *PUBLIC], "folder or data set")

@@ -34,9 +34,9 @@ def shuffled_places(matrix: sparse.csr_array, keys: np.ndarray) -> np.ndarray:
     rows, by_key = row_numbers(matrix), np.argsort(keys)
     # Two plain sorts are several times as quick as np.lexsort.
     by_row_then_key = by_key[np.sort(rows[by_key] * len(rows) + np.arange(len(rows))) % len(rows)]
-    places = np.empty(matrix.nnz, dtype=int)
-    places[by_row_then_key] = np.arange(matrix.nnz) - matrix.indptr[rows]
-    return places
+    found = np.empty(matrix.nnz, dtype=int)
+    found[by_row_then_key] = np.arange(matrix.nnz) - matrix.indptr[rows]
+    return found
 
 
 def select_entries(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
@@ -45,6 +45,19 @@ def select_entries(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_arr
     chosen = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), matrix.shape)
     chosen.sort_indices()
     return chosen
+
+
+def places(ids: pd.Index | pd.Series, among: pd.Index) -> np.ndarray:
+    """Where each id is `among` others, or −1. Ids match as text, so 7, 7.0 and "7" are one."""
+    codes, distinct = pd.factorize(ids)  # each distinct id is looked up once
+    return np.append(as_text(among).get_indexer(as_text(distinct)), -1)[codes]
+
+
+def as_text(ids: pd.Index) -> pd.Index:
+    if ids.dtype == "str":
+        return ids
+    whole = (int(i) if isinstance(i, float) and i.is_integer() else i for i in ids.tolist())
+    return pd.Index(list(map(str, whole)), dtype=str)
 
 
 @dataclass(frozen=True)
@@ -59,8 +72,9 @@ class Clicks:
     def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> Clicks:
         """From rows of `by` and `item_id`. Repeats count once, and unknown items are ignored."""
         rows, users = pd.factorize(table[by], sort=True)
-        codes, named = pd.factorize(table["item_id"])  # each distinct id is looked up once
-        columns = items.get_indexer(named)[codes]
+        if (rows < 0).any():
+            raise StyleRecError(f"Row {table.index[rows.argmin()]} of the table has no {by}.")
+        columns = places(table["item_id"], items)
         known = columns >= 0
         matrix = binary_matrix(rows[known], columns[known], (len(users), len(items)))
         return cls(matrix, pd.Index(users), items)
@@ -88,7 +102,7 @@ class Clicks:
 
     def of(self, users: pd.Index) -> Clicks:
         """These users' rows, in this order. An unknown user gets an empty row."""
-        rows = self.users.get_indexer(users)
+        rows = places(users, self.users)
         known = np.flatnonzero(rows >= 0)
         picker = binary_matrix(known, rows[known], (len(users), len(self)))
         return Clicks((picker @ self.matrix).sorted_indices(), users, self.items)

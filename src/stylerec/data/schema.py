@@ -1,105 +1,156 @@
-"""What each of a shop's tables must hold, and the reading of one from its file."""
+"""Makes one of a shop's tables from its file's text, and notes what it left out."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import pandas as pd
 
-from stylerec.data import cells
-from stylerec.data.shop import PARTS, REQUIRED_COLUMNS, persona_columns
-from stylerec.data.tables import read_table
+from stylerec.data import cells, dates, likes, styles
+from stylerec.data.opinions import read_personas
+from stylerec.data.scales import scale_of
+from stylerec.data.shop import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, STARS, Scale
+from stylerec.data.sources import Source, plain_name
+from stylerec.data.tables import require_columns
 from stylerec.errors import StyleRecError, every_error
 
-OPTIONAL_COLUMNS = {
-    "items": ("title", "text", "styles", "image", "available"),
-    "interactions": ("timestamp", "event", "rating"),
-    "requests": ("grade",),
+CONVERTERS: dict[str, Callable[[pd.Series, Source], pd.Series]] = {
+    "item_id": cells.as_ids,
+    "user_id": cells.as_ids,
+    "basket_id": cells.as_ids,
+    "rater": cells.as_ids,
+    "timestamp": dates.as_times,
+    "event": likes.as_events,
+    "rating": cells.as_numbers,
+    "grade": cells.as_numbers,
+    "quantity": cells.as_numbers,
+    "available": cells.as_available,
+    "styles": styles.as_styles,
+    "split": cells.as_parts,
 }
-OPINIONS = {"ratings": 1, "votes": 0}  # tables with a column per persona, and their lowest value
 
 
-def read_checked(name: str, path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """The table, and notes on how it was read. The error names a bad cell of every bad column."""
-    required, file = REQUIRED_COLUMNS[name], path.name
-    ours = (*required, *OPTIONAL_COLUMNS.get(name, ()), "split")
+@dataclass
+class Part:
+    """A table, indexed by the rows of its file."""
 
-    def is_read(column: str) -> bool:
-        return name in OPINIONS or column in ours
+    source: Source
+    table: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    scales: dict[str, Scale] = field(default_factory=dict)
+    undone: pd.DataFrame | None = None  # pairs of a user, or a basket, and an item
+    everyone: pd.Series | None = None  # the users, before any row was left out
 
-    table = read_table(path, required, is_read)
-    notes = _encoding_note(table, file)
-    if table.empty and name != "carts":
-        raise StyleRecError(f"{file} has a header, but no rows.")
-    if name in OPINIONS and (extra := _not_personas(table)):
-        table = table.drop(columns=extra)
-        notes.append(f"These columns of {file} are not taken as personas: {', '.join(extra)}.")
+    def keep(self, rows: pd.Series, others: str, outcome: str = "are left out") -> None:
+        if not rows.all():
+            self.notes.append(f"{others} of {self.source.path.name} {outcome}: {(~rows).sum():,}.")
+            self.table = self.table[rows]
 
-    repeated = table.duplicated(list(filter(is_read, table.columns)))
-    kept = name in OPINIONS and "rater" not in table  # two unnamed people may well agree
-    if repeated.any():
-        outcome = "are kept, as different people's" if kept else "count once"
-        notes.append(f"Duplicate rows of {file} {outcome}: {repeated.sum():,}.")
-        table = table if kept else table[~repeated]
+
+def read_checked(source: Source, found: pd.DataFrame, is_shared: bool) -> Part:
+    """`found` is the file's text. The error names a bad cell of every bad column."""
+    texts, unread = _our_columns(source, found)
+    part, name = Part(source, texts), source.table
+    for column in source.listed("skip_empty"):
+        if (key := _ours(source, column)) not in texts:
+            raise source.refusal(f"shop.yml: {name} has no {column} to be empty.", skip_empty=[])
+        part.keep(part.table[key] != "", f"For an empty {source.option(key, key)}, rows")
+    texts = part.table
+    if texts.empty and name != "carts":
+        raise StyleRecError(f"{source.path.name} has a header, but no rows.")
 
     def convert(column: str) -> pd.Series:
-        return _converter(name, column)(table[column], file) if is_read(column) else table[column]
+        if column in REQUIRED_COLUMNS[name] and (name, column) != ("requests", "item_id"):
+            cells.as_filled(texts[column], source)  # an empty id marks a request to answer
+        return CONVERTERS.get(column, lambda same, _: same)(texts[column], source)
 
-    return pd.DataFrame(every_error(convert, table.columns)), notes
-
-
-def _converter(name: str, column: str) -> Callable[[pd.Series, str], pd.Series]:
-    if column in REQUIRED_COLUMNS[name] and (name, column) != ("requests", "item_id"):
-        return _unique if name == "items" else _filled  # an empty id marks a request to answer
-    if name in OPINIONS and column not in ("rater", "split"):
-        return lambda texts, file: _opinions(texts, file, OPINIONS[name])
-    return {
-        "timestamp": cells.as_times,
-        "rating": cells.as_numbers,
-        "grade": cells.as_numbers,
-        "available": cells.as_flags,
-        "styles": lambda texts, _: texts.str.replace(r"\s*\|\s*", "|", regex=True),
-        "split": _parts,
-    }.get(column, lambda texts, _: texts)
-
-
-def _filled(texts: pd.Series, file: str) -> pd.Series:
-    cells.refuse(texts, texts == "", file, "must not be empty")
-    return texts
-
-
-def _unique(texts: pd.Series, file: str) -> pd.Series:
-    cells.refuse(_filled(texts, file), texts.duplicated(), file, "is listed twice, differently")
-    return texts
+    part.table = pd.DataFrame(every_error(convert, texts.columns))
+    for column in {"rating", "grade"} & set(texts):
+        part.scales[column] = scale_of(part.table[column], texts[column], source)
+    if name in ("ratings", "votes"):
+        _add_personas(part, unread.loc[texts.index])
+    if name == "items":
+        _one_row_an_item(part, source.option("repeats", "merge" * is_shared) == "merge")
+    elif name in ("ratings", "votes") and "rater" not in texts:  # unnamed people may well agree
+        if repeats := part.table.duplicated().sum():
+            outcome = f"are kept, as different people's: {repeats:,}."
+            part.notes.append(f"Duplicate rows of {source.path.name} {outcome}")
+    else:
+        part.keep(~part.table.duplicated(), "Duplicate rows", "count once")
+    if "event" in OPTIONAL_COLUMNS[name]:
+        likes.refuse_unread_returns(unread, source, texts.columns)
+        _keep_likes(part, texts)
+    if "grade" in texts and (n := (part.table["grade"].isna() & (texts["item_id"] != "")).sum()):
+        part.notes.append(f"Pairs with no grade do not count as right answers: {n:,}.")
+    return part
 
 
-def _opinions(texts: pd.Series, file: str, lowest: int) -> pd.Series:
-    numbers = cells.as_numbers(texts, file)
-    cells.refuse(texts, ~(numbers >= lowest), file, f"must be {lowest} or more")
-    return numbers
+def _our_columns(source: Source, found: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table's columns by our names, and the file's other columns."""
+    required, optional = REQUIRED_COLUMNS[source.table], OPTIONAL_COLUMNS[source.table]
+    mapped = [column for column in optional if source.option(column)]
+    require_columns(source, [*required, *mapped], found.columns.tolist())
+    ours = {c: h for c in (*required, *optional) if (h := source.heading(c)) and h in found}
+    twice = [name for name in found.columns[found.columns.duplicated()] if name]
+    for name in twice:
+        if name in ours.values() or source.table in ("ratings", "votes"):
+            raise StyleRecError(f"{source.path.name} has two columns named {name}. Rename one.")
+    unread = ~found.columns.isin([*ours.values(), *required, *optional, ""])
+    return pd.DataFrame({c: found[h] for c, h in ours.items()}), found.loc[:, unread]
 
 
-def _parts(texts: pd.Series, file: str) -> pd.Series:
-    parts = texts.str.lower()
-    cells.refuse(texts, ~parts.isin(PARTS), file, f"is not {' or '.join(PARTS)}")
-    return parts
+def _ours(source: Source, column: str) -> str:
+    """Our name for a column that is given by either name."""
+    names = REQUIRED_COLUMNS[source.table] + OPTIONAL_COLUMNS[source.table]
+    return next((name for name in names if source.heading(name) == plain_name(column)), column)
 
 
-def _not_personas(table: pd.DataFrame) -> list[str]:
-    """Book-keeping, and columns such as notes or dates, most of whose cells are not numbers."""
-
-    def is_extra(name: str) -> bool:
-        is_number = cells.lenient_numbers(table[name][table[name] != ""]).notna()
-        return name in ("id", "index", "row", "timestamp") or not is_number.mean() >= 0.5
-
-    return list(filter(is_extra, persona_columns(table)))
+def _add_personas(part: Part, others: pd.DataFrame) -> None:
+    personas, extra = read_personas(others, part.source)
+    part.table = part.table.join(personas)
+    if extra:
+        file = part.source.path.name
+        part.notes.append(f"These columns of {file} are not taken as personas: {', '.join(extra)}.")
 
 
-def _encoding_note(table: pd.DataFrame, file: str) -> list[str]:
-    if (table.attrs.pop("encoding", None) or "utf").startswith(("utf", "ascii")):
-        return []
-    accented = [c[c.str.contains(r"[^\x00-\x7f]")].head(1) for _, c in table.items()]
-    return [
-        f"{file} is not UTF-8, so it is read as Western European text. If {text[:40]!r} looks "
-        "wrong, save the file as UTF-8."
-        for text in pd.concat(accented).head(1)
-    ]
+def _one_row_an_item(part: Part, merge: bool) -> None:
+    """Merged rows give their commonest text, and all their styles."""
+    table, ids = part.table, part.table["item_id"]
+    differing = ids.duplicated() & ~table.duplicated(list(table))
+    if not merge:
+        part.source.refuse(ids, differing, "is listed twice, differently", repeats="merge")
+        return part.keep(~ids.duplicated(), "Duplicate rows", "count once")
+    part.table = table[~ids.duplicated()]
+    for column in table.columns.drop("item_id"):
+        values = table.loc[table[column] != "", ["item_id", column]]
+        if column in ("available", "split"):
+            clash = values.drop_duplicates()["item_id"].duplicated()
+            part.source.refuse(ids, clash, f"has rows that differ in {column}", **{column: ""})
+        ranked = values.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        chosen = ranked.index.to_frame(index=False).set_index("item_id")[column]
+        if column == "styles":
+            chosen = styles.joined(chosen.str.split("|").explode())
+        chosen = chosen[~chosen.index.duplicated()]
+        part.table[column] = chosen.reindex(part.table["item_id"], fill_value="").to_numpy()
+    if differing.any():
+        part.notes.append(
+            "Items whose rows differ get their commonest title, text and image, and all their "
+            f"styles: {ids[differing].nunique():,}."
+        )
+
+
+def _keep_likes(part: Part, texts: pd.DataFrame) -> None:
+    source = part.source
+    part.everyone = texts["user_id"].drop_duplicates() if "user_id" in texts else None
+    if "timestamp" in texts:
+        times = part.table["timestamp"]
+        part.keep(dates.within_period(times, texts["timestamp"], source), "By their dates, rows")
+    liked, part.undone = likes.sort_out(part.table, source, part.scales.get("rating", STARS))
+    others = "As returns, low ratings, the likes that those undo, or ignored events, rows"
+    part.keep(pd.Series(part.table.index.isin(liked.index), part.table.index), others)
+    if part.table.empty and source.table != "carts":
+        raise StyleRecError(f"No row of {source.path.name} is left. {' '.join(part.notes)}")
+    if "timestamp" in texts:
+        try:
+            cells.as_filled(texts.loc[part.table.index, "timestamp"], source)
+        except StyleRecError as error:  # only a split by time needs them all
+            part.table.attrs["undated"] = str(error)

@@ -1,112 +1,135 @@
 """Turns one file, as people save it, into a table of text."""
 
 import csv
-import io
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection
 from itertools import islice
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-from bs4 import UnicodeDammit
 from pyarrow import compute
 
+from stylerec.data.parquet import read_parquet
+from stylerec.data.records import Reading, Records, readings
+from stylerec.data.sources import SHEETS, UNREADABLE, Source, plain_name
 from stylerec.errors import StyleRecError
 
-SUFFIXES = (".csv", ".tsv", ".parquet")
+TITLE_ROWS = 50  # the header is among the first so many
+ROWS_AT_ONCE = 20_000
+QUOTE_IT = "Put double quotes round any text that holds the separator."
 
 
-def read_table(
-    path: Path, required: Sequence[str], is_read: Callable[[str], bool] = bool
-) -> pd.DataFrame:
-    """Every cell as text, indexed by each row's number in a spreadsheet.
-
-    Only a column that `is_read` must have a name of its own.
-    `attrs["encoding"]` says how a text file was decoded.
-    """
-    cells = _parquet(path, required) if path.suffix.lower() == ".parquet" else _csv(path, required)
-    spare = cells.columns.duplicated() & ~cells.columns.map(is_read).to_numpy(bool)
-    cells = cells.loc[:, (cells.columns != "") & ~spare]
-    if cells.columns.has_duplicates:
-        twice = cells.columns[cells.columns.duplicated()][0]
-        raise StyleRecError(f"{path.name} has two columns named {twice}. Rename one.")
-    for name in cells.columns:
-        cells[name] = cells[name].str.strip()
+def read_table(source: Source, required: Collection[str]) -> pd.DataFrame:
+    """Every cell as text under the file's own headings, by each row's number in a spreadsheet."""
+    if source.path.suffix.lower() in UNREADABLE:
+        raise StyleRecError(f"{source.path.name} cannot be read. Save it as CSV or Parquet.")
+    if source.path.suffix.lower() == ".parquet":
+        cells = read_parquet(source)
+    else:
+        cells = _below_header(source, required)
+    cells.columns = cells.columns.map(plain_name)
+    require_columns(source, required, cells.columns.tolist())
     return cells[(cells != "").any(axis="columns")]
 
 
-def _csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    stream = io.TextIOWrapper(io.BytesIO((decoded.unicode_markup or "").encode()), "utf-8")
-    above, separator, names = _header(stream, required, path.name)
-    stream.seek(0)
+def require_columns(source: Source, required: Collection[str], found: list[str]) -> None:
+    missing = [c for c in required if source.heading(c) not in map(plain_name, found)]
+    if missing:
+        names = " and ".join(source.option(column, column) for column in missing)
+        listing = f"Its columns are: {', '.join(found)[:1000]}." if any(found) else "It is empty."
+        message = f"{source.path.name} has no header row that names {names}. {listing}"
+        raise source.refusal(message, **dict.fromkeys(missing, "ITS COLUMN"))
+
+
+def headings(source: Source) -> list[str]:
+    """The names of the columns of a file that we know nothing about."""
+    if source.path.suffix.lower() == ".parquet":
+        return read_parquet(source).columns.tolist()
+    return _widest([_top(reading) for reading in readings(source).values()])
+
+
+def _top(reading: Reading) -> list[list[str]]:
     try:
-        cells = pd.read_csv(
-            stream,
-            sep=separator,
-            skiprows=above,
-            header=None,
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        if unclosed := re.search(r"inside string starting at row (\d+)", str(error)):
-            row = int(unclosed[1]) + 1
-            raise StyleRecError(
-                f"{path.name}, row {row}: a double quote is never closed."
+        return list(islice(reading(TITLE_ROWS), TITLE_ROWS))
+    except csv.Error:  # with the wrong separator, one quote can swallow the file
+        return []
+
+
+def _widest(tops: list[list[list[str]]]) -> list[str]:
+    named = ([cell.strip() for cell in row if cell.strip()] for top in tops for row in top)
+    return max(named, key=len, default=[])
+
+
+def _below_header(source: Source, required: Collection[str]) -> pd.DataFrame:
+    """The header is the first record that names the required columns."""
+    wanted, ways = set(map(source.heading, required)), readings(source)
+    tops = {way: _top(reading) for way, reading in ways.items()}
+    found = [
+        (number, way)
+        for way, top in tops.items()
+        for number, record in enumerate(top, start=1)
+        if wanted <= set(map(plain_name, record))
+    ]
+    if not found:
+        require_columns(source, required, _widest(list(tops.values())))
+    header, way = min(found, key=lambda place: place[0])
+    is_sheet = source.path.suffix.lower() in SHEETS
+    if is_sheet and (others := [name for _, name in found if name != way]):
+        message = f"{source.path.name} has the table on two sheets, {way} and {others[0]}."
+        raise source.refusal(message, sheet=way)
+    names = [name.strip() for name in tops[way][header - 1]]
+    while not names[-1]:
+        names.pop()
+
+    cells, widths = _columns(source, islice(ways[way](header), header, None), len(names), header)
+    longer = widths.index[widths > max(len(names), np.bincount(widths, minlength=1).argmax())]
+    if len(longer) and not is_sheet:
+        _refuse_split_text(source, way, header, set(longer))
+    return cells.set_axis(names, axis="columns")
+
+
+def _columns(
+    source: Source, records: Records, width: int, header: int
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The first `width` cells of each record, and how many it has. The rest must be empty."""
+    pieces, widths, first = [], [], header + 1
+    while True:
+        batch: list[list[str]] = []
+        try:
+            batch.extend(islice(records, ROWS_AT_ONCE))
+        except csv.Error:
+            raise source.refusal(
+                f"{source.path.name}, row {first + len(batch)}: a double quote is never closed, or "
+                "text follows it. Mend it, unless the file never uses quotes to wrap a cell.",
+                quotes="none",
             ) from None
-        raise StyleRecError(
-            f"{path.name} is not a valid table ({str(error).rpartition('error: ')[2].strip()}). "
-            f"Put double quotes round any text that holds a {separator!r}."
-        ) from None
-    cells = cells.set_axis(names, axis="columns").set_axis(cells.index + above + 1).iloc[1:]
-    cells.attrs["encoding"] = decoded.original_encoding
-    return cells
+        rows = pa.array(batch, pa.list_(pa.large_string()))
+        widths.append(compute.list_value_length(rows).to_numpy())
+        for row in np.flatnonzero(widths[-1] > width):
+            if extra := "".join(batch[row][width:]).strip():
+                raise StyleRecError(
+                    f"{source.path.name}, row {first + row}: {extra[:80]!r} is beyond the last "
+                    f"named column. {QUOTE_IT} Or, if it is a column, give it a name."
+                )
+        even = compute.list_slice(rows, 0, width, return_fixed_size_list=True)
+        texts = (compute.list_element(even, n).fill_null("") for n in range(width))
+        pieces.append({str(n): compute.utf8_trim_whitespace(t) for n, t in enumerate(texts)})
+        first += len(batch)
+        if len(batch) < ROWS_AT_ONCE:
+            numbers = pd.RangeIndex(header + 1, first)
+            table = pa.concat_tables(map(pa.table, pieces)).to_pandas().set_axis(numbers)
+            return table, pd.Series(np.concatenate(widths), numbers)
 
 
-def _parquet(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    try:
-        frame = pd.read_parquet(path, dtype_backend="pyarrow")
-        frame = frame.reset_index(drop=frame.index.names == [None])
-        table = pa.Table.from_pandas(frame, preserve_index=False)
-    except pa.ArrowException, ValueError:
-        raise StyleRecError(f"{path.name} is not a valid Parquet file.") from None
-    columns = {}
-    for name, column in zip(map(_name, table.column_names), table.columns, strict=True):
-        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
-            if name == "styles":
-                columns[name] = compute.binary_join(column.cast(pa.list_(pa.string())), "|")
-        elif not (pa.types.is_nested(column.type) or pa.types.is_binary(column.type)):
-            columns[name] = _as_text(column)
-    if not set(required) <= set(columns):
-        raise StyleRecError(f"{path.name} needs columns named {' and '.join(required)}.")
-    return pa.table(columns).to_pandas().fillna("").set_axis(pd.RangeIndex(1, 1 + len(table)))
-
-
-def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A gap makes pandas store whole numbers as floats, and a long id must not become 1e+10."""
-    if pa.types.is_floating(column.type) and (column.to_pandas().dropna() % 1 == 0).all():
-        column = pa.array(column.to_pandas().astype("Int64"))
-    return column.cast(pa.string())
-
-
-def _header(
-    stream: io.TextIOBase, required: Sequence[str], file: str
-) -> tuple[int, str, list[str]]:
-    """The first row that names the table's columns: its position, its separator and its names."""
-    for above, line in enumerate(islice(stream, 50)):
-        for separator in ",;\t|":
-            cells = csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
-            names = list(map(_name, next(cells, [])))
-            if set(required) <= set(names):
-                return above, separator, names
-    stream.seek(0)
-    names_needed, start = " and ".join(required), stream.readline(80).strip()
-    raise StyleRecError(f"{file} has no header row that names {names_needed}. It begins {start!r}.")
-
-
-def _name(cell: str) -> str:
-    return "_".join(cell.lower().replace("_", " ").split())
+def _refuse_split_text(source: Source, separator: str, header: int, longer: set[int]) -> None:
+    """`Dress, red,` has one cell more than the other rows, and a space shows that it was text."""
+    records = readings(source, keep_spaces=True)[separator](max(longer))
+    for number, record in enumerate(islice(records, max(longer)), start=1):
+        spaced = [cell for cell in record[1:] if cell.startswith(" ") and cell.strip()]
+        if spaced and number == header:
+            return  # this file puts a space after every separator
+        if spaced and number in longer:
+            raise StyleRecError(
+                f"{source.path.name}, row {number}: it has more cells than the other rows, and "
+                f"{spaced[0][:80]!r} looks like part of the cell before it. {QUOTE_IT}"
+            )

@@ -6,19 +6,28 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.data.clicks import Clicks
+from stylerec.data.clicks import Clicks, places
+
+DAY = pd.Timedelta(days=1)
+
+
+def present(times: pd.Series) -> pd.Timestamp:
+    """When a log's trade ends. A few rows long after it must not make all the others old."""
+    weekly = times.dt.normalize().value_counts().sort_index().rolling(7 * DAY).sum()
+    last_day = weekly.index[weekly > weekly.median() / 10].max()
+    return times[times < last_day + DAY].max()
 
 
 @dataclass(frozen=True)
 class TimedClicks(Clicks):
-    ages: np.ndarray  # per stored entry: days from its latest click to the table's last click
+    ages: np.ndarray  # per stored entry: days from its latest click to the log's `present`
 
     @classmethod
     def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> TimedClicks:
         clicks = Clicks.from_table(table, items, by)
-        table = table[table["item_id"].isin(items)]
-        ages = (table["timestamp"].max() - table["timestamp"]) / pd.Timedelta(days=1)
-        entry = [clicks.users.get_indexer(table[by]), items.get_indexer(table["item_id"])]
+        table = table[places(table["item_id"], items) >= 0]
+        ages = ((present(table["timestamp"]) - table["timestamp"]) / DAY).clip(lower=0)
+        entry = [places(table[by], clicks.users), places(table["item_id"], items)]
         return cls(clicks.matrix, clicks.users, items, ages.groupby(entry).min().to_numpy())
 
     def weighted(self, weights: np.ndarray) -> sparse.csr_array:

@@ -10,10 +10,29 @@ from stylerec.data.shop import Shop
 from stylerec.dpp.base import Determinantal
 from stylerec.dpp.baskets import Baskets
 from stylerec.dpp.baskets import split_baskets as split_baskets
+from stylerec.dpp.sections import SectionPopularity
 from stylerec.evaluation.intervals import of_means
 from stylerec.evaluation.ranking import percentile_rank, rank_hidden, recall
 from stylerec.evaluation.results import Results
 from stylerec.recommenders.base import Recommender
+
+
+def model_names(baskets: Baskets) -> list[str]:
+    """The models that these baskets get."""
+    names = [
+        "popularity",
+        "co-occurrence",
+        "associative",
+        "poisson",
+        "logistic-mf",
+        "dpp",
+        "dpp-bayes",
+    ]
+    if baskets.is_small:
+        names += ["dpp-full-rank", "ndpp", "ours"]
+        if SectionPopularity().fit(baskets.train).n_sections > 1:
+            names.append("section-popularity")
+    return names
 
 
 def record(

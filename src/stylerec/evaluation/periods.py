@@ -1,5 +1,6 @@
 """Splits by time: learn from the past, and predict what each customer buys for the first time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,29 +22,37 @@ class Period:
     new: HeldOut  # customers without one
 
 
-def default_dates(times: pd.Series) -> tuple[pd.Timestamp, pd.Timestamp]:
-    """When validation and test begin. Test is the last 15% of the rows, and validation the 15%
-    before. With half a year of data, test goes back to the 1st, and validation is a month."""
-    validation, test = times.quantile([0.7, 0.85])
-    if test - times.min() > pd.Timedelta(days=180):
-        test = test.normalize().replace(day=1)
-        validation = test - pd.DateOffset(months=1)
-    return validation, test
-
-
 def parts_by_time(table: pd.DataFrame) -> pd.Series:
     """Each row's part: from the table's `split` column if it has one, and else by its time."""
     times = table["timestamp"]
     if times.isna().any():
         raise StyleRecError(
-            f"{times.isna().sum():,} interactions have no timestamp. Fill them in or remove them, "
-            "or drop the column to split at random."
+            table.attrs.get("undated")
+            or f"{times.isna().sum():,} interactions have no timestamp. Fill them in or remove "
+            "them, or drop the column to split at random."
         )
     if "split" in table:
         return table["split"]
-    validation, test = default_dates(times)
-    stage = (times >= validation).astype(int) + (times >= test)
+    for stage in _cuts(table):
+        train, *held_out = np.bincount(stage, minlength=3) / len(stage)
+        if train >= 0.45 and min(held_out) >= 0.03:
+            break
     return stage.map(dict(enumerate(PARTS)))
+
+
+def _cuts(table: pd.DataFrame) -> Iterator[pd.Series]:
+    """Ways to number the rows 0, 1 and 2, about 70, 15 and 15% of them, with the tidiest first."""
+    times = table["timestamp"]
+    validation, test = times.quantile([0.7, 0.85])
+    if test - times.min() > pd.Timedelta(days=180):  # test from a 1st, and validate on a month
+        month = test.normalize().replace(day=1)
+        yield (times >= month - pd.DateOffset(months=1)).astype(int) + (times >= month)
+    yield (times >= validation).astype(int) + (times >= test)
+    # Many rows share one time. Among those, customers queue by lot, each with all her rows.
+    users, names = pd.factorize(table["user_id"], sort=True)
+    place = table.groupby([times, np.random.default_rng(0).permutation(len(names))[users]]).ngroup()
+    validation, test = place.quantile([0.7, 0.85])
+    yield (place >= validation).astype(int) + (place >= test)
 
 
 def parts_at_random(table: pd.DataFrame, seed: int, like: pd.Series | None = None) -> pd.Series:

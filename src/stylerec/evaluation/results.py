@@ -9,6 +9,7 @@ import pandas as pd
 from stylerec.evaluation.intervals import Estimate, mean, paired_difference, paired_lift
 from stylerec.evaluation.ranking import Ranks, ndcg, recall
 from stylerec.files import replacing
+from stylerec.ownership import mark
 
 KEY = ["dataset", "model", "setting", "metric"]
 
@@ -26,7 +27,8 @@ def judge(found: Estimate, claimed: float, tolerance: float = 0) -> str:
 class Results:
     """Test results by data set, model, setting and metric."""
 
-    def __init__(self) -> None:
+    def __init__(self, data: str = "") -> None:
+        self.data = data  # the run's parameter
         self.estimates: dict[tuple[str, str, str, str], Estimate] = {}
         self.runs: dict[tuple[str, str, str, str], np.ndarray] = {}
         self.verdicts: dict[tuple[str, str], tuple[float, float, float, float, str]] = {}
@@ -97,6 +99,8 @@ class Results:
         for name, table in (("metrics.csv", self.frame()), ("verdicts.csv", verdicts)):
             with replacing(Path(output_dir) / name) as scratch:
                 table.to_csv(scratch, index=False, float_format="%.6g", lineterminator="\n")
+        if self.data:
+            mark(Path(output_dir), self.data)
 
     def _pair(
         self, dataset: str, model: str, rival: str, metric: str, setting: str

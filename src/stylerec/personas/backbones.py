@@ -82,6 +82,9 @@ class Pretrained:
     size: int
     device: str
 
+    def __post_init__(self) -> None:
+        self.source = model_source(self.source)
+
     @property
     def name(self) -> str:
         return re.split(r"[.-]", model_label(self.source).rpartition("/")[2])[0] or "network"

@@ -73,6 +73,6 @@ def _refit(head: Head | RidgeHead, seen: Seen) -> Head | RidgeHead:
 
 def _opened(picture: Image.Image | str | Path) -> Image.Image:
     try:
-        return picture if isinstance(picture, Image.Image) else open_picture(Path(picture))
+        return open_picture(picture if isinstance(picture, Image.Image) else Path(picture))
     except StyleRecError as error:
         raise StyleRecError(f"{picture}: {error}.") from None

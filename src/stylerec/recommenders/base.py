@@ -6,9 +6,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
 
-from stylerec.data.clicks import Clicks, binary_matrix
+from stylerec.data.clicks import Clicks, as_text, binary_matrix, places
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import batches
 from stylerec.evaluation.splits import HeldOut
@@ -25,6 +26,7 @@ class Recommender(ABC):
     """
 
     clicks: Clicks
+    disliked: Clicks | None = None  # what `recommend` must not offer a user, beside her history
     max_items: ClassVar[int] = 10**9
 
     @abstractmethod
@@ -58,7 +60,8 @@ class Recommender(ABC):
         self, users: Iterable[str], k: int = 20, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
         """Each user's best k items, or best `among` some, from the history that `fit` saw."""
-        return top_lists(self.score, self._fitted().of(as_ids(users)), k, among, self.clicks.counts)
+        histories = self._fitted().of(as_ids(users))
+        return top_lists(self.score, histories, k, among, self.clicks.counts, self.disliked)
 
     def recommend_from(
         self,
@@ -72,7 +75,7 @@ class Recommender(ABC):
             (row, item) for row, seen in enumerate(histories.values()) for item in as_ids(seen)
         ]
         table = pd.DataFrame(pairs, columns=["row", "item"]).astype({"row": int})
-        table = table.assign(column=items.get_indexer(table["item"])).query("column >= 0")
+        table = table.assign(column=places(table["item"], items)).query("column >= 0")
         matrix = binary_matrix(table["row"], table["column"], (len(histories), len(items)))
         named = Clicks(matrix, pd.Index(histories), items)
         return top_lists(self.score, named, k, among, self.clicks.counts)
@@ -92,24 +95,28 @@ def top_lists(
     k: int,
     among: Iterable[str] | None = None,
     counts: np.ndarray | None = None,
+    disliked: Clicks | None = None,
 ) -> pd.DataFrame:
     """Rows of user_id, rank, item_id and score. A list is short if the candidates run out."""
     if k < 1:
         raise StyleRecError(f"A list needs at least one place, but k is {k}.")
-    offered = True if among is None else histories.items.isin(as_ids(among))
+    offered = True if among is None else is_among(histories.items, among)
+    excluded = histories.matrix
+    if disliked is not None:
+        excluded = excluded + disliked.of(histories.users).matrix
     barred = np.where(offered, 0, -np.inf).astype(np.float32)
     found = [np.empty((4, 0))]
     for batch in batches(*histories.matrix.shape):
-        scores = score(seen := histories.matrix[batch])
+        scores = score(histories.matrix[batch])
         scores += barred
-        rows, items, places = sparse.find(top_places(scores, seen, k, counts))
-        found.append(np.array([batch.start + rows, places, items, scores[rows, items]]))
+        rows, items, ranks = sparse.find(top_places(scores, excluded[batch], k, counts))
+        found.append(np.array([batch.start + rows, ranks, items, scores[rows, items]]))
     entries = np.hstack(found)
-    rows, places, items, values = entries[:, np.lexsort(entries[1::-1])]
+    rows, ranks, items, values = entries[:, np.lexsort(entries[1::-1])]
     return pd.DataFrame(
         {
             "user_id": histories.users[rows.astype(int)],
-            "rank": places.astype(int),
+            "rank": ranks.astype(int),
             "item_id": histories.items[items.astype(int)],
             "score": values,
         }
@@ -122,6 +129,10 @@ def top_matrix(score: Scorer, histories: Clicks, k: int) -> sparse.csr_array:
     return lists.of(histories.users).matrix
 
 
+def is_among(items: pd.Index, among: Iterable[str]) -> np.ndarray:
+    return as_text(items).isin(as_text(as_ids(among)))
+
+
 def as_ids(ids: Iterable[str]) -> pd.Index:
-    """Ids as text. One string is one id, not a sequence of letters."""
-    return pd.Index([ids] if isinstance(ids, str) else list(ids), dtype=str)
+    """One string is one id, not a sequence of letters."""
+    return pd.Index(list(ids) if is_list_like(ids) else [ids])

@@ -11,7 +11,7 @@ from stylerec.data.clicks import Clicks
 from stylerec.data.shop import Shop
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
-from stylerec.words import words
+from stylerec.words import in_another_script, words
 
 OTHERS = "(everything else)"
 
@@ -54,4 +54,9 @@ def without_overlap(members: pd.DataFrame) -> pd.DataFrame:
 
 
 def _attributes(title: str) -> list[str]:
-    return [word for word in words(title) if word.isalpha() and len(word) > 2]
+    return [word for word in words(title) if _names_something(word)]
+
+
+def _names_something(word: str) -> bool:
+    """No digits, and three letters or more; or two, in a script such as Chinese."""
+    return not any(map(str.isdigit, word)) and len(word) > 2 - in_another_script(word)

@@ -13,8 +13,8 @@ from stylerec.recommenders.base import Recommender, Scorer, top_lists
 
 LENGTH = 20
 FALLBACK = (
-    "A user with no click that the model knows gets the best-sellers. Items that it does not know "
-    "follow all the others, by their number of clicks."
+    "A list is shorter if those run out. A user with no click that the model knows gets the "
+    "best-sellers. Items that it does not know follow all the others, by their number of clicks."
 )
 
 
@@ -24,10 +24,19 @@ def everyone(shop: Shop, timed: bool = False) -> Clicks:
     return kind.from_table(shop["interactions"], shop.item_ids)
 
 
-def refit(model: Recommender, clicks: Clicks) -> Recommender:
+def refit(shop: Shop, model: Recommender, clicks: Clicks) -> Recommender:
     """A copy that has learnt from `clicks`, or from as many of their commonest items as it takes."""
     too_many = len(clicks.items) > model.max_items
-    return copy(model).fit(clicks.commonest(model.max_items) if too_many else clicks)
+    model = copy(model).fit(clicks.commonest(model.max_items) if too_many else clicks)
+    model.disliked = dislikes(shop, model.clicks.items)
+    return model
+
+
+def dislikes(shop: Shop, items: pd.Index) -> Clicks | None:
+    """What each user returned or rated low. It is never offered to her."""
+    if shop.disliked is None or shop.disliked.empty:
+        return None
+    return Clicks.from_table(shop.disliked, items)
 
 
 def recommendations(shop: Shop, score: Scorer, known: pd.Index) -> pd.DataFrame:
@@ -44,4 +53,5 @@ def recommendations(shop: Shop, score: Scorer, known: pd.Index) -> pd.DataFrame:
         return widened
 
     scorer = score if known.equals(clicks.items) else score_all
-    return top_lists(scorer, clicks.of(users), LENGTH, shop.on_sale, clicks.counts)
+    disliked = dislikes(shop, clicks.items)
+    return top_lists(scorer, clicks.of(users), LENGTH, shop.on_sale, clicks.counts, disliked)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from stylerec.data import folder as folders
 from stylerec.data.clicks import Clicks
+from stylerec.data.folder import FolderReader
 from stylerec.data.shop import REQUIRED_COLUMNS, Shop
 from stylerec.dpp.baskets import split_baskets
 from stylerec.errors import StyleRecError
@@ -62,18 +62,19 @@ CHAPTERS: dict[str, tuple[tuple[str, ...], Callable[[Shop, Defaults], object]]] 
 
 def report(folder: Path, project: Project) -> Iterator[str]:
     """The report's lines. After the last, an error is raised if any file has a fault."""
-    read, faults = {}, {}
+    reader, read, faults = FolderReader(folder), {}, {}
     for name in REQUIRED_COLUMNS:
         try:
-            if part := folders.read_part(folder, name):
+            if part := reader.part(name):
                 read[name] = part
-                yield f"{name}: {len(part[0]):,} rows, with {', '.join(part[0].columns)}"
+                rows = f"{len(part.table):,} rows from {part.source.path.name}"
+                yield f"{name}: {rows}, with {', '.join(part.table.columns)}"
         except StyleRecError as error:
             faults[name] = str(error)
             yield str(error)
     if "items" in faults:
         raise StyleRecError("No chapter can run until the items can be read.")
-    shop, notes = folders.assemble(folder, read, with_pictures=True)
+    shop, notes = reader.assemble(read, with_pictures=True)
     yield from [*notes, ""]
 
     for chapter in project.chapters():

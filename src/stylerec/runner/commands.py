@@ -6,9 +6,11 @@ import time
 from argparse import Namespace
 from shlex import quote
 
-from stylerec.data import load, write_folder
+from stylerec.data import write_folder
+from stylerec.data.boutique import simulate
 from stylerec.errors import StyleRecError
 from stylerec.locations import bundle
+from stylerec.ownership import require_replaceable
 from stylerec.runner import pages, site
 from stylerec.runner.execute import execute
 from stylerec.runner.project import Chapter, Project
@@ -17,20 +19,24 @@ from stylerec.runner.student import write_for_students
 
 
 def run(args: Namespace) -> None:
-    project = Project.find()
-    if args.publish:
-        project.require_own()
+    project, overrides = Project.find(), dict(args.parameters)
     chapters = project.chapters(args.notebooks) if args.stale else _chosen(project, args)
-    settings = project.settings(chapters, args.preset, dict(args.parameters))
-    if "device" in dict(args.parameters):
+    if args.publish:
+        chapters = _to_publish(project, chapters, asked=bool(args.notebooks) or not args.stale)
+    settings = project.settings(chapters, args.preset, overrides)
+    if "device" in overrides:
         from stylerec.compute import pick_device  # imports torch, which takes seconds
 
-        pick_device(dict(args.parameters)["device"])
+        pick_device(overrides["device"])
     due = [c for c in chapters if not args.stale or pages.is_stale(c, settings[c])]
+    for chapter in due:
+        require_replaceable(args.out / chapter.name, str(chapter.values(settings[chapter])["data"]))
     for chapter in chapters:
-        if args.publish and chapter not in due and (page := pages.with_new_prose(chapter)):
-            pages.write(page, chapter.page)
-            print(f"{chapter.name}: brought the prose up to date")
+        if args.publish and chapter not in due:
+            chapter.sync()
+            if page := pages.with_new_prose(chapter):
+                pages.write(page, chapter.page)
+                print(f"{chapter.name}: brought the prose up to date")
     for number, chapter in enumerate(due, start=1):
         label = f"[{number}/{len(due)}] {chapter.name}"
         results = execute(chapter, settings[chapter], args.out, label)
@@ -66,7 +72,7 @@ def new(args: Namespace) -> None:
 
 
 def sample(args: Namespace) -> None:
-    write_folder(load("boutique"), args.folder)
+    write_folder(simulate().shop, args.folder)
     print(
         f"The simulated boutique is in {args.folder}. Try: stylerec check {quote(str(args.folder))}"
     )
@@ -81,15 +87,18 @@ def check(args: Namespace) -> None:
 
 def status(args: Namespace) -> None:
     project, problems = Project.find(), []
-    for chapter, settings in project.settings(project.chapters(), "book", {}).items():
-        if not chapter.pair_agrees():
-            problems.append(f"{chapter.name}: its .py and .ipynb differ, or the .ipynb has outputs")
-        elif pages.is_stale(chapter, settings):
+    for chapter in project.chapters():
+        chapter.require_one_edit()
+        if reason := chapter.trial():
+            problems.append(_held_back(chapter, reason))
+        elif not chapter.pair_agrees():
+            problems.append(f"{chapter.name}: its .py and .ipynb differ")
+        elif pages.is_stale(chapter, project.settings([chapter], "book", {})[chapter]):
             problems.append(f"{chapter.name}: stale, since its code, parameters or data changed")
         elif pages.with_new_prose(chapter):
             problems.append(f"{chapter.name}: its published prose is out of date")
     if problems:
-        raise StyleRecError("\n".join([*problems, "`make book` brings the book up to date."]))
+        raise StyleRecError("\n".join([*problems, "`make book` mends a stale page or a pair."]))
     print("Every pair agrees, and every published page is up to date.")
 
 
@@ -113,6 +122,26 @@ def reproduce(args: Namespace) -> None:
             f"Metrics that are missing or outside the published interval: {failures}."
         )
     print("Every metric is inside its published interval.")
+
+
+def _to_publish(project: Project, chapters: list[Chapter], asked: bool) -> list[Chapter]:
+    """Unless they were `asked` for, notebooks that someone has been trying things in stay out."""
+    project.require_own()
+    kept, listed = [], project.chapters()
+    for chapter in chapters:
+        if chapter not in listed:
+            raise StyleRecError(f"To publish {chapter.name}, first list it in book/_toc.yml.")
+        chapter.require_one_edit()
+        if not asked and (reason := chapter.trial()):
+            print(_held_back(chapter, reason))
+        else:
+            kept.append(chapter)
+    return kept
+
+
+def _held_back(chapter: Chapter, reason: str) -> str:
+    command = f"stylerec run {chapter.name} --stale --publish"
+    return f"{chapter.name} keeps its published page, since {reason}. To replace it: {command}"
 
 
 def _chosen(project: Project, args: Namespace) -> list[Chapter]:

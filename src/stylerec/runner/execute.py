@@ -20,6 +20,7 @@ from nbformat import NotebookNode
 from stylerec.cache import versions
 from stylerec.errors import StyleRecError
 from stylerec.files import locked
+from stylerec.ownership import mark, require_replaceable
 from stylerec.parameters import Value
 from stylerec.runner import pages
 from stylerec.runner.project import Chapter, has_tag
@@ -34,6 +35,8 @@ def execute(chapter: Chapter, settings: Mapping[str, Value], out: Path, label: s
     record["fingerprint"] = pages.fingerprint(chapter, settings)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's own
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported below
+    target, data = out / chapter.name, str(chapter.values(settings)["data"])
+    require_replaceable(target, data)
     out.mkdir(parents=True, exist_ok=True)
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix=f".{chapter.name}-", dir=out) as scratch:
@@ -44,8 +47,7 @@ def execute(chapter: Chapter, settings: Mapping[str, Value], out: Path, label: s
         results.mkdir()
         try:
             notebook = papermill.execute_notebook(
-                source,
-                executed,
+                *(re.sub("[{}]", r"\g<0>\g<0>", str(p)) for p in (source, executed)),  # templates
                 {**settings, "output_dir": str(results.resolve())},
                 progress_bar={"desc": label, "bar_format": BAR},
                 stderr_file=sys.stderr,  # downloads, long training runs and warnings
@@ -64,12 +66,13 @@ def execute(chapter: Chapter, settings: Mapping[str, Value], out: Path, label: s
         if chapter.is_companion:
             record["commit"] = _commit(chapter.root)
         pages.write(pages.compose(chapter, notebook, record), results / chapter.page.name)
-        target = out / chapter.name
         target.mkdir(exist_ok=True)
         with locked(target):
-            left = {file.name for file in target.iterdir()} - {f.name for f in results.iterdir()}
+            require_replaceable(target, data)  # another run may have finished there meanwhile
+            left = {f.name for f in target.glob("[!.]*")} - {f.name for f in results.iterdir()}
             for file in results.iterdir():
                 file.replace(target / file.name)
+            mark(target, data)
     if left:
         print(f"Not from this run, in {target}: {', '.join(sorted(left))}", file=sys.stderr)
     return target

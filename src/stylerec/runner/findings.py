@@ -7,6 +7,7 @@ import pandas as pd
 import yaml
 
 from stylerec import plots
+from stylerec.errors import StyleRecError
 
 
 def draw_findings(book: Path) -> None:
@@ -24,7 +25,12 @@ def draw_findings(book: Path) -> None:
         table = table.set_index(["dataset", "setting", "metric", "model"])
         for role, colour in colours.items():
             if model := entry.get(role):
-                value, low, high = table.loc[(entry["dataset"], "", entry["metric"], model)]
+                if (key := (entry["dataset"], "", entry["metric"], model)) not in table.index:
+                    raise StyleRecError(
+                        f"book/findings.yml shows {model} on {entry['dataset']}, which the published "
+                        f"{entry['chapter']} lacks. Change that entry, or publish the usual run."
+                    )
+                value, low, high = table.loc[key]
                 errors = [[value - low], [high - value]]
                 bar = panel.barh(model, value, xerr=errors, color=colour, height=0.7, label=role)
                 panel.bar_label(bar, [plots.short(value)], padding=3, size=8)

@@ -34,8 +34,7 @@ def fingerprint(chapter: Chapter, settings: Mapping[str, Value]) -> str:
 
     A companion's covers its own code and parameters alone.
     """
-    values = {name: parameter.default for name, parameter in chapter.parameters.items()}
-    values |= settings
+    values = chapter.values(settings)
     to_python = TransformerManager().transform_cell  # a reader's cell may hold %magic
     cells = [to_python(cell.source) for cell in code_cells(chapter.notebook)]
     try:
@@ -102,6 +101,7 @@ def with_new_prose(chapter: Chapter) -> NotebookNode | None:
 
 def publish(chapter: Chapter, run: Path) -> None:
     """Copy a finished run into the book. The page goes last, since it vouches for the rest."""
+    chapter.sync()
     for name in RESULT_FILES:
         with replacing(chapter.results / name) as scratch:
             shutil.copyfile(run / name, scratch)

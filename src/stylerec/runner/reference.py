@@ -8,16 +8,18 @@ from typing import Any
 
 import nbformat
 
-from stylerec.runner.project import Project
+from stylerec.runner.project import Project, parameters_of
 
 
 def write_parameters(project: Project, page: Path) -> None:
     """Add a table of each notebook's parameters to the end of `page`."""
     lines = []
     for chapter in project.chapters():
-        lines += ["", f"## `{chapter.name}`", "", "| Name | Default | Meaning |", "|---|---|---|"]
-        for p in chapter.parameters.values():
-            lines.append(f"| `{p.name}` | `{p.default!r}` | {p.comment} |")
+        lines += ["", f"## `{chapter.name}`", "", "| Name | Default | May be | Meaning |"]
+        lines.append("|---|---|---|---|")
+        for p in parameters_of(chapter.published or chapter.notebook, chapter.name).values():
+            allowed = p.allowed.replace("*", "…")
+            lines.append(f"| `{p.name}` | `{p.default!r}` | {allowed} | {p.comment} |")
     _append(page, lines)
 
 

@@ -16,14 +16,31 @@ SETTINGS, NUMBERS = "model.json", "model.safetensors"
 
 
 def save_model(model: Any, folder: str | Path) -> None:
-    """Write a fitted model into `folder`, in place of any model that is there."""
+    """Write a fitted model into `folder`, in place of any model that this function put there."""
     folder, writer = Path(folder).expanduser(), Writer()
+    _require_ours(folder)
     tree = writer.write(model)
     with locked(folder), replacing(folder / SETTINGS) as text, replacing(folder / NUMBERS) as data:
         save_file(writer.arrays, data)
         data.chmod(folder.stat().st_mode & 0o666)  # safetensors lets only the owner read
         record = {"format_version": FORMAT_VERSION, "sha256": content_digest(data), "model": tree}
         text.write_text(json.dumps(record), "utf-8")
+
+
+def _require_ours(folder: Path) -> None:
+    """Hugging Face gives its weights the same name, and other programs their settings."""
+    try:
+        record = json.loads((folder / SETTINGS).read_bytes())
+        is_ours = {"format_version", "sha256", "model"} <= set(record)
+    except OSError, ValueError, TypeError:
+        is_ours = False
+    if is_ours and (folder / "config.json").exists() and (folder / NUMBERS).exists():
+        is_ours = content_digest(folder / NUMBERS) == record["sha256"]
+    for name in () if is_ours else (NUMBERS, SETTINGS):
+        if (folder / name).exists():
+            raise StyleRecError(
+                f"{folder / name} is not from save_model, and would be lost. Name another folder."
+            )
 
 
 def load_model(folder: str | Path, device: str = "auto") -> Any:

@@ -10,6 +10,7 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from stylerec.errors import StyleRecError
+from stylerec.files import content_digest
 from stylerec.saving import kinds
 
 
@@ -32,7 +33,7 @@ class Writer:
             case dict():
                 return {"dict": self._each(value)}
             case Path():
-                return {"path": str(value.resolve())}
+                return {"path": str(value.resolve()), "files": _network_files(value)}
             case np.ndarray():
                 self.arrays[name := str(len(self.arrays))] = np.asarray(value, order="C")
                 return {"array": name}
@@ -70,6 +71,12 @@ class Reader:
             case {"dict": values}:
                 return self._each(values)
             case {"path": text}:
+                now = _network_files(Path(text))
+                if now and any(now.get(name) != was for name, was in tree.get("files", {}).items()):
+                    raise StyleRecError(
+                        f"The network in {text} has changed since this model was saved. Put the old "
+                        "one back, or fit the model again."
+                    )
                 return Path(text)
             case {"array": name}:
                 return self.arrays[name]
@@ -108,6 +115,12 @@ class Reader:
 
     def _each(self, trees: dict[str, Any]) -> dict[str, Any]:
         return {key: self.read(tree) for key, tree in trees.items()}
+
+
+def _network_files(folder: Path) -> dict[str, str]:
+    """The digests of a pre-trained network's weights, settings and vocabulary."""
+    ends = (".safetensors", ".bin", ".json", ".txt", ".model")
+    return {file.name: content_digest(file) for file in folder.glob("*") if file.suffix in ends}
 
 
 def _is_network(value: Any) -> bool:

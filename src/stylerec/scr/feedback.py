@@ -36,9 +36,11 @@ def from_quiz(own: np.ndarray, styles: Sequence[str], answers: Mapping[str, floa
     return profile
 
 
-def from_ratings(encoder: TextEncoder, users: Clicks, ratings: pd.DataFrame) -> np.ndarray:
-    """Read from the items in each history that she gave the shop's highest rating."""
-    top = ratings[ratings["rating"] == ratings["rating"].max()]
+def from_ratings(
+    encoder: TextEncoder, users: Clicks, ratings: pd.DataFrame, highest: float = 5
+) -> np.ndarray:
+    """Read from the items in each history that she gave the `highest` rating of the scale."""
+    top = ratings[ratings["rating"] >= highest]
     loved = Clicks.from_table(top, users.items).of(users.users).matrix.multiply(users.matrix)
     return _from_items(encoder, users, loved)
 

@@ -66,4 +66,6 @@ class Restyler:
     ) -> pd.DataFrame:
         """Each user's best k items when she asks for `style`."""
         histories = self.model.clicks.of(as_ids(users))
-        return top_lists(partial(self.score, style=style), histories, k, among)
+        return top_lists(
+            partial(self.score, style=style), histories, k, among, disliked=self.model.disliked
+        )

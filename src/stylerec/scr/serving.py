@@ -21,7 +21,7 @@ def refit(shop: Shop, study: StyleData, tried: Recommender, word2vec: str) -> Re
     """The same model, on every user, every item that has a click, and every label."""
     clicks = serving.everyone(shop).filtered(min_items=1, min_users=1)
     if not isinstance(tried, SCR):
-        return serving.refit(tried, clicks)
+        return serving.refit(shop, tried, clicks)
     if encoder := tried.encoder:
         whole = _unsplit(shop, study, clicks)
         blank, vectors = replace(encoder), whole.item_vectors(word2vec, encoder.seed)
@@ -29,7 +29,9 @@ def refit(shop: Shop, study: StyleData, tried: Recommender, word2vec: str) -> Re
             encoder = cached(blank.fit, clicks.matrix, vectors, whole.labels_of("train"))
         else:
             encoder = blank.untrained(vectors, tried.n_styles)
-    return cached(replace(tried, encoder=encoder).fit, clicks)
+    model = cached(replace(tried, encoder=encoder).fit, clicks)
+    model.disliked = serving.dislikes(shop, clicks.items)
+    return model
 
 
 def refit_restyler(shop: Shop, study: StyleData, tried: Restyler, word2vec: str) -> Restyler:

@@ -83,9 +83,11 @@ def fit_matcher(shop: Shop, encoder: str | Path, seed: int, device: str) -> Matc
     if (shop.texts() == "").all():
         return None
     if "requests" not in shop.tables or (shop["requests"]["item_id"] == "").all():
-        return Study(Pairs.catalogue(shop), None, encoder, device).fit("zero-shot")
-    split = split_requests(shop, seed)
-    return Study(split.train, split.validation.affordable(), encoder, device).fit("ours", seed)
+        study, model = Study(Pairs.catalogue(shop), None, encoder, device), "zero-shot"
+    else:
+        split = split_requests(shop, seed)
+        study, model = Study(split.train, split.validation.affordable(), encoder, device), "ours"
+    return replace(study.fit(model, seed), encoder=study.encoder)
 
 
 def fit_completer(shop: Shop, steps: int, seed: int, device: str) -> Recommender | None:

@@ -9,11 +9,41 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer, CLIPTextModel
 
 from stylerec.compute import wide_products
-from stylerec.pretrained import load_once, loading
+from stylerec.errors import StyleRecError
+from stylerec.pretrained import load_once, loading, model_label, model_source
 from stylerec.training import progress
+from stylerec.words import in_another_script
 
 MAX_TOKENS = 256
 TOKENS_AT_ONCE = 2048
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def choose_encoder(encoder: str | Path, *collections: list[str]) -> str | Path:
+    """For `auto`: the English encoder, unless a twentieth of some collection is in another script."""
+    if encoder != "auto":
+        return model_source(encoder)
+    return MULTILINGUAL if any(map(_foreign_sample, collections)) else ENGLISH
+
+
+def require_readable(encoder: str | Path, *collections: list[str]) -> None:
+    """Refuse an encoder that lacks the texts' script. It would give them all much the same vector."""
+    for texts in filter(None, map(_foreign_sample, collections)):
+        with loading(encoder):
+            tokenizer = AutoTokenizer.from_pretrained(encoder)
+        ids = np.concatenate(tokenizer(texts, add_special_tokens=False)["input_ids"])
+        if (unknown := np.mean(ids == tokenizer.unk_token_id)) > 0.2:
+            raise StyleRecError(
+                f"The encoder {model_label(encoder)} cannot read {unknown:.0%} of texts such as "
+                f"{texts[0][:40]!r}. Use one that knows their script, such as {MULTILINGUAL}."
+            )
+
+
+def _foreign_sample(texts: list[str]) -> list[str]:
+    sample = [text[:200] for text in texts[:: 1 + len(texts) // 1000] if text]
+    foreign = list(filter(in_another_script, sample))
+    return foreign if 20 * len(foreign) >= len(sample) else []
 
 
 class Transformer(nn.Module):

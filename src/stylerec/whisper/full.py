@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from stylerec.compute import fast_products, seeded, wide_products
 from stylerec.parameters import check_name
+from stylerec.pretrained import model_source
 from stylerec.whisper.encoder import Transformer, by_length
 from stylerec.whisper.keywords import CATEGORIES, highlight
 from stylerec.whisper.packing import read_packed
@@ -55,6 +56,9 @@ class Whisper(Towers):
     loss: str = "cosine"  # or "contrastive", which is not the paper's
     seed: int = 0
     device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        self.encoder = model_source(self.encoder)
 
     def fit(self, train: Pairs, validation: Pairs | None = None) -> Self:
         """Train everything together, and keep the epoch with the best validation MRR."""

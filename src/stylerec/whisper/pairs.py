@@ -69,8 +69,8 @@ def answered(shop: Shop) -> pd.DataFrame:
         raise StyleRecError(f"No item of {shop.name} has a title or a text to match a request to.")
     table = table[table["item_id"] != ""]
     if "grade" in table:
-        low, high = table["grade"].min(), table["grade"].max()
-        table = table[~(table["grade"] < low + 0.75 * (high - low))]
+        low, high = shop.scale("grade")
+        table = table[table["grade"] >= low + 0.75 * (high - low)]
     return table
 
 

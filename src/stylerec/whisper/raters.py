@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stylerec.data.cells import as_numbers, refuse
+from stylerec.data.cells import as_numbers
+from stylerec.data.shop import Shop
+from stylerec.data.sources import Source
 from stylerec.data.tables import read_table
 from stylerec.errors import StyleRecError
 from stylerec.whisper.pairs import Pairs
@@ -42,12 +44,12 @@ def read_sheets(folder: str | Path, key: pd.DataFrame) -> pd.DataFrame:
     """Rows of list, rater and rating, from a folder with one filled-in CSV for each rater."""
     sheets = []
     for path in sorted(Path(folder).expanduser().glob("*.csv")):
-        table = read_table(path, ["list", "rating"])
-        lists, ratings = table["list"], as_numbers(table["rating"], path.name)
-        refuse(lists, ~lists.isin(key["list"]), path.name, "is not on this run's sheet")
-        refuse(lists, lists.duplicated(), path.name, "is rated twice")
+        table = read_table(source := Source(path), ["list", "rating"])
+        lists, ratings = table["list"], as_numbers(table["rating"], source)
+        source.refuse(lists, ~lists.isin(key["list"]), "is not on this run's sheet")
+        source.refuse(lists, lists.duplicated(), "is rated twice")
         outside = ratings.notna() & ~ratings.isin(range(1, 6))
-        refuse(table["rating"], outside, path.name, "is not 1, 2, 3, 4 or 5")
+        source.refuse(table["rating"], outside, "is not 1, 2, 3, 4 or 5")
         sheets.append(pd.DataFrame({"list": lists, "rater": path.stem, "rating": ratings}).dropna())
     if len(sheets) < N_RATERS:
         raise StyleRecError(
@@ -67,17 +69,15 @@ def opinions(ratings: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
     return found
 
 
-def graded_opinions(
-    graded: pd.DataFrame, pairs: Pairs, scores: Mapping[str, np.ndarray]
-) -> pd.DataFrame:
+def graded_opinions(shop: Shop, pairs: Pairs, scores: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """The same rows from existing grades, stretched to run from −1 to +1.
 
     A model orders the items that were graded for a request, and a list's opinion is the mean grade
     of its first k. `random` is the mean over every order. Requests need ten graded items.
     """
-    if "grade" not in graded:
+    if "grade" not in (graded := shop["requests"]):
         raise StyleRecError("The graded data set's requests.csv has no grade column.")
-    low, high = graded["grade"].min(), graded["grade"].max()
+    low, high = shop.scale("grade")
     table = graded.dropna().groupby(["request", "item_id"], as_index=False)["grade"].mean()
     table = table[table["request"].isin(pairs.requests) & table["item_id"].isin(pairs.items)]
     table = table[table.groupby("request")["grade"].transform("size") >= FEWEST_GRADES]

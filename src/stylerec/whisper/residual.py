@@ -1,6 +1,5 @@
 """Towers that start from the frozen encoder's vector, and learn a correction to it."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -18,7 +17,7 @@ from stylerec.training import Weights
 from stylerec.whisper.lite import Embedded
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.training import Batch, Towers, contrastive_loss
-from stylerec.words import stems
+from stylerec.words import stems, tokens
 
 TEMPERATURE = 0.1
 MAX_TERMS = 10_000
@@ -26,7 +25,7 @@ MAX_TERMS = 10_000
 
 def terms(text: str) -> list[str]:
     """Stems, with the stop words kept, and each pair of neighbours: "no sleev" is one term."""
-    found = list(map(_term, re.findall(r"\w+", text.casefold())))
+    found = list(map(_term, tokens(text)))
     return [*found, *map(" ".join, pairwise(found))] or [""]
 
 

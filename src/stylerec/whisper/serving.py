@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from stylerec.data.shop import Shop
-from stylerec.recommenders.base import as_ids
+from stylerec.errors import StyleRecError
+from stylerec.pretrained import model_label
+from stylerec.recommenders.base import as_ids, is_among
 from stylerec.recommenders.top import top_items
+from stylerec.whisper.encoder import embed
 from stylerec.whisper.pairs import MAX_SCORES, Pairs, answered
 from stylerec.whisper.study import Matcher, Study
 
@@ -21,11 +24,11 @@ def matches(matcher: Matcher, pairs: Pairs, k: int = 10) -> pd.DataFrame:
     """Rows of request, rank, item_id and score: each request's best k items."""
     scores = matcher.score(pairs)
     top = top_items(scores, k)
-    rows, places = np.indices(top.shape).reshape(2, -1)
+    rows, ranks = np.indices(top.shape).reshape(2, -1)
     return pd.DataFrame(
         {
             "request": np.array(pairs.requests, dtype=object)[rows],
-            "rank": places + 1,
+            "rank": ranks + 1,
             "item_id": pairs.items[top.ravel()],
             "score": scores[rows, top.ravel()],
         }
@@ -55,14 +58,21 @@ class Search:
         self, requests: Iterable[str], k: int = 10, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
         """Each request's best k items: of those that were available, or else `among` some."""
-        texts, items = as_ids(requests).unique().tolist(), self.catalogue.items
+        texts, items = as_ids(requests).astype(str).unique().tolist(), self.catalogue.items
         study = Study(self.train, None, self.encoder, self.device)
         if self.item_vectors is not None:
+            again = embed(self.catalogue.texts[:1], study.encoder, self.device)
+            if (
+                again.shape[1:] != self.item_vectors.shape[1:]
+                or again[0] @ self.item_vectors[0] < 0.9999
+            ):
+                raise StyleRecError(
+                    f"The encoder {self.encoder} has changed since this search was fitted. Put the "
+                    "old one back, or fit the search again."
+                )
             study.known.update(zip(self.catalogue.texts, self.item_vectors, strict=True))
         matcher = study.matcher(self.model, self.towers, self.weights)
-        barred = np.where(
-            self.available if among is None else items.isin(as_ids(among)), 0, -np.inf
-        )
+        barred = np.where(self.available if among is None else is_among(items, among), 0, -np.inf)
         offered = Matcher(lambda pairs: matcher.score(pairs) + barred.astype(np.float32))
         step = max(1, MAX_SCORES // len(items))
         blocks = [self.catalogue.asking(texts[n : n + step]) for n in range(0, len(texts), step)]
@@ -87,7 +97,14 @@ def refit(shop: Shop, study: Study, name: str, tried: Matcher) -> Search:
     frozen = name in ("zero-shot", "whisper-lite", "residual", "ours")
     vectors = study.vectors(catalogue.texts) if frozen else None
     available = shop.item_ids.isin(shop.on_sale)
-    parts = (study.encoder, train, catalogue, vectors, available, study.device)
+    parts = (
+        study.encoder if frozen else model_label(study.encoder),
+        train,
+        catalogue,
+        vectors,
+        available,
+        study.device,
+    )
     return Search(name, towers, weights, *parts)
 
 

@@ -10,15 +10,17 @@ import numpy as np
 from stylerec.cache import cached
 from stylerec.evaluation.splits import Split
 from stylerec.parameters import check_name
+from stylerec.pretrained import model_source
 from stylerec.whisper import fusion
 from stylerec.whisper.bm25 import bm25_scores
-from stylerec.whisper.encoder import embed
+from stylerec.whisper.encoder import choose_encoder, embed, require_readable
 from stylerec.whisper.full import Whisper
 from stylerec.whisper.lite import Embedded, WhisperLite
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.residual import ResidualTowers
 
-BASELINES = ("random", "popularity", "bm25", "bm25-expanded", "zero-shot")
+WITHOUT_ENCODER = ("random", "popularity", "bm25", "bm25-expanded")
+BASELINES = (*WITHOUT_ENCODER, "zero-shot")
 FEW_TEXTS = 20  # so few are not worth a file in the cache
 MODELS = (*BASELINES, "whisper", "whisper-lite", "residual", "ours")
 
@@ -36,6 +38,7 @@ class Matcher:
     score: Callable[[Pairs], np.ndarray]
     towers: Any = None
     weights: Mapping[str, float] | None = None
+    encoder: str | Path = ""
 
 
 @dataclass
@@ -46,6 +49,9 @@ class Study:
     device: str = "cpu"
     known: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     recent: list[tuple[Pairs, fusion.Signals]] = field(default_factory=list, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.encoder = choose_encoder(self.encoder, self.train.texts, self.train.requests)
 
     @classmethod
     def of(cls, split: Split[Pairs, Pairs], encoder: str | Path, device: str = "cpu") -> Study:
@@ -64,12 +70,15 @@ class Study:
     def fit(self, name: str, seed: int = 0, **settings: Any) -> Matcher:
         """One of `MODELS`. The settings are those of its towers."""
         check_name(name, MODELS, "model")
+        encoder = model_source(settings.pop("encoder", "") or self.encoder)
+        if name not in WITHOUT_ENCODER:
+            require_readable(encoder, self.train.texts, self.train.requests)
         if name in BASELINES:
             return self.matcher(name, seed=seed)
         weights = settings.pop("weights", None)
         settings |= {"seed": seed, "device": self.device}
         if name == "whisper":
-            untrained = Whisper(encoder=settings.pop("encoder", self.encoder), **settings)
+            untrained = Whisper(encoder=encoder, **settings)
             return self.matcher(name, cached(untrained.fit, self.train, self.validation))
         parts = [(pairs, self.embedded(pairs)) for pairs in (self.train, self.validation) if pairs]
         if name == "whisper-lite":

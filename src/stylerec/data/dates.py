@@ -1,0 +1,129 @@
+"""Reads a column of times in the one format that fits all of it."""
+
+import re
+
+import pandas as pd
+
+from stylerec.data.sources import Source
+
+UNITS = {"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
+DIGITS = {
+    8: ["%Y%m%d", "%d%m%Y", "%m%d%Y"],
+    10: ["%Y%m%d%H"],
+    12: ["%Y%m%d%H%M"],
+    14: ["%Y%m%d%H%M%S"],
+}
+# The fields of a day, as strftime names them. A weekday may come first.
+ORDERS = "Ymd dmY mdY dmy mdy ymd dbY dBY dby dBy bdY BdY bdy Bdy Ybd YBd Ym mY bY BY"
+CLOCK = r"[\s,T]+(\d{1,2}:\d\d.*)"
+EARLIEST = pd.Timestamp("1980-01-01")
+YEAR = pd.Timedelta(days=365)
+
+
+def as_times(column: pd.Series, source: Source) -> pd.Series:
+    """Times, in UTC where they name a zone. An empty cell is NaT."""
+    codes, spellings = pd.factorize(column)
+    first_rows = pd.Series(codes, column.index).drop_duplicates().index
+    distinct = pd.Series(spellings, first_rows, name=column.name)[spellings != ""]
+    if distinct.empty:
+        source.refuse(column, column == "", "is empty, like the whole column", timestamp="")
+    found = _only_reading(distinct, source).reindex(first_rows)
+    return pd.Series(found.to_numpy()[codes], column.index)
+
+
+def within_period(times: pd.Series, texts: pd.Series, source: Source) -> pd.Series:
+    """Which rows are from `since` to `until`. Where those are not stated, a stray is refused."""
+    since, until = (_stated_day(source, key) for key in ("since", "until"))
+    kept = ~((times < since) | (times >= until + pd.Timedelta(days=1)))
+    days = times[kept].dt.normalize().value_counts().sort_index()
+    # A few rows, more than a year from all the others, are mistyped or stand for "unknown".
+    groups = days.groupby((days.index.diff() > YEAR).cumsum()).transform("sum")
+    usual = days.index[(groups > max(1, days.sum() / 100)) | (days.sum() < 10)]
+    usual = usual[_plausible(usual)]
+    first, last = (usual.min(), usual.max()) if len(usual) else (EARLIEST, pd.Timestamp.now())
+    span = f"The other rows run from {first:%Y-%m-%d} to {last:%Y-%m-%d}. " if len(usual) else ""
+    problem = f"{span}Mend it, or say which days to read"
+    if pd.isna(until):
+        late = kept & (times >= last + pd.Timedelta(days=1))
+        source.refuse(texts, late, f"is too late. {problem}", until=f"{last:%Y-%m-%d}")
+    if pd.isna(since):
+        early = kept & (times < first)
+        source.refuse(texts, early, f"is too early. {problem}", since=f"{first:%Y-%m-%d}")
+    return kept
+
+
+def _only_reading(texts: pd.Series, source: Source) -> pd.Series:
+    stated = source.option("date_format")
+    forms = [stated] if stated else _likely_formats(texts.iloc[:: 1 + len(texts) // 200])
+    try:
+        tried = {form: _read(texts, form) for form in forms}
+    except ValueError, re.error:
+        message = f"shop.yml: {stated!r} is not a date_format."
+        raise source.refusal(message, date_format="%d/%m/%Y") from None
+    whole = {form: times for form, times in tried.items() if times.notna().all()}
+    if not whole:
+        form = max(tried, key=lambda form: tried[form].notna().sum())
+        if tried[form].isna().all():
+            problem = "is not a date. Write it like 2024-03-31, or give its format"
+            source.refuse(texts, tried[form].isna(), problem, date_format="ITS FORMAT")
+        example = texts[tried[form].first_valid_index()]
+        problem = f"is not a date in the format of {example!r}. Give the whole column one format"
+        source.refuse(texts, tried[form].isna(), problem)
+    likely = {form: t for form, t in whole.items() if _plausible(t).mean() > 0.98} or whole
+    (form, times), *others = likely.items()
+    for other, its_times in others:
+        if (differs := times != its_times).any():
+            one, two = (f"{t[differs.idxmax()]:%Y-%m-%d}" for t in (times, its_times))
+            problem = f"may be {one} (format {form}) or {two} (format {other}). Say which"
+            source.refuse(texts, differs, problem, date_format=form)
+    return times
+
+
+def _likely_formats(sample: pd.Series) -> list[str]:
+    """Every order of day, month and year, with the punctuation that most of the cells have."""
+    if sample.str.fullmatch(r"\d{8,}(\.\d*)?").mean() > 0.5:
+        return [*DIGITS.get(sample.str.len().mode()[0], []), *UNITS]
+    days = sample.str.replace(CLOCK, "", regex=True)
+    gaps = days.str.replace(r"[%{}]", "", regex=True).str.replace(
+        r"[A-Za-z]+|\d+", "%{}", regex=True
+    )
+    layout, orders = gaps.mode()[0], ORDERS.split()
+    orders += [weekday + order for order in orders for weekday in "aA"]
+    forms = [layout.format(*order) for order in orders if len(order) == layout.count("{}")]
+    if sample.str.match(r"\d{4}-\d\d\b").all() and _read(sample, "ISO8601").notna().all():
+        return ["ISO8601"]  # pandas reads these far faster
+    return [form for form in forms if _read(sample, form).notna().any()] or ["ISO8601"]
+
+
+def _read(texts: pd.Series, form: str) -> pd.Series:
+    """A format for the day alone also reads a time of day after it, which is never ambiguous."""
+    if form in UNITS or form == "spreadsheet":
+        numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+        unit, start = (UNITS[form], "unix") if form in UNITS else ("D", "1899-12-30")
+        numbers = numbers.where(numbers.abs() < 250 * YEAR / pd.Timedelta(1, unit))
+        return pd.to_datetime(numbers, unit=unit, origin=start).dt.as_unit("us")
+    if form == "ISO8601" or re.search("%[HIXc]", form):
+        return _parsed(texts, form)
+    days = texts.str.replace(CLOCK, "", regex=True)
+    clocks = texts.str.replace(f"^.*?({CLOCK})?$", r"2000-01-01 \2", regex=True)
+    offsets = _parsed(clocks, "mixed") - pd.Timestamp("2000-01-01")
+    return _parsed(days, form) + offsets.where(offsets.abs() < pd.Timedelta(days=2))
+
+
+def _parsed(texts: pd.Series, form: str) -> pd.Series:
+    """A long log has few distinct days, and few distinct times of day. Each is read once."""
+    codes, distinct = pd.factorize(texts)
+    distinct = distinct.where(distinct.str.contains(r"\d"))  # pandas would read "now" and "today"
+    times = pd.to_datetime(distinct, format=form, errors="coerce", utc=True)
+    return pd.Series(times.tz_convert(None).as_unit("us")[codes], texts.index)
+
+
+def _plausible(times: pd.Series | pd.DatetimeIndex) -> pd.Series:
+    return (times >= EARLIEST) & (times < pd.Timestamp.now() + pd.Timedelta(days=2))
+
+
+def _stated_day(source: Source, key: str) -> pd.Timestamp:
+    day = pd.to_datetime(source.option(key), format="%Y-%m-%d", errors="coerce")
+    if pd.isna(day) and key in source.stated:
+        raise source.refusal(f"shop.yml: {key} must be a day like 2024-03-31.", **{key: "THE DAY"})
+    return day
