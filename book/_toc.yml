@@ -33,6 +33,7 @@ parts:
       - file: appendix/running
       - file: appendix/parameters
       - file: appendix/your-data
+      - file: appendix/shop-file
       - file: appendix/saved-models
       - file: appendix/library
       - file: appendix/speed

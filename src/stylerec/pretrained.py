@@ -38,6 +38,7 @@ def _last[T](load: Loader[T], source: str | Path, device: str, changed: object) 
 @contextmanager
 def loading(source: str | Path) -> Iterator[None]:
     """Load quietly. A model that does not load is an error, never a reason to use another."""
+    had_bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
         yield
@@ -46,3 +47,6 @@ def loading(source: str | Path) -> Iterator[None]:
             f"Could not load the model {str(source)!r}: {str(error).splitlines()[0]}\n"
             "Check the name and the network, or give a folder that holds the saved model."
         ) from None
+    finally:
+        if had_bars:
+            logging.enable_progress_bar()

@@ -9,8 +9,7 @@ import pooch
 from tqdm import tqdm
 
 from stylerec.errors import StyleRecError
-from stylerec.files import content_digest
-from stylerec.locations import bundle, cache_root
+from stylerec.files import bundle, cache_root, content_digest
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,7 @@ def fetch(file: PublicFile) -> Path:
         return copy
 
     target = cache_root() / "downloads" / file.name
+    level = pooch.get_logger().level
     pooch.get_logger().setLevel("WARNING")
     try:
         # The bar stays hidden until pooch has something to download, and takes a moment over it.
@@ -57,6 +57,8 @@ def fetch(file: PublicFile) -> Path:
             f"Could not download {file.name}: {_reason(error)}.\nIts address is {file.url}\n"
             f"Try again, or save it as FOLDER/{file.name} and set STYLEREC_DATA_MIRROR=FOLDER."
         ) from None
+    finally:
+        pooch.get_logger().setLevel(level)
     return target
 
 

@@ -1,7 +1,8 @@
 """Opens a picture's file as a person sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from PIL import Image, ImageOps
@@ -10,9 +11,19 @@ from stylerec.errors import StyleRecError
 
 LARGEST = 1024  # pixels a side; no network here looks closer
 MAX_PIXELS = 250_000_000
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below what some phones take
 
 
+@contextmanager
+def _our_limit() -> Iterator[None]:
+    """Pillow's own limit is below what some phones take, so `_within_limit` stands in for it."""
+    before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = before
+
+
+@_our_limit()
 def open_picture(picture: Path | Image.Image, size: int = LARGEST) -> Image.Image:
     """In RGB, upright, on white if it is transparent, and shrunk to `size` if it is larger."""
     try:
@@ -40,7 +51,7 @@ def _is_as_opened(picture: Image.Image) -> bool:
 
 
 def _within_limit(image: Image.Image) -> Image.Image:
-    if image.width * image.height > MAX_PIXELS:  # up to twice its limit, Pillow only warns
+    if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
     return image
 
@@ -58,6 +69,7 @@ def _as_seen(image: Image.Image, size: int) -> Image.Image:
     return image.convert("RGB")
 
 
+@_our_limit()  # round all the threads, so that none puts it back early
 def unreadable(paths: Sequence[Path]) -> list[str]:
     """What is wrong with each file; empty for one that opens."""
 

@@ -29,7 +29,6 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
 DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile)
 # Western European text has an accent here and there. Other text, read as that, is runs of them.
 MISREAD = re.compile(r"[^\x00-\x7f]{4,}|[ÂÃ][^\x00-\x7f]|â€|\x00")
-csv.field_size_limit(max(csv.field_size_limit(), 10_000_000))  # a description may hold a picture
 
 
 def readings(source: Source, keep_spaces: bool = False) -> dict[str, Reading]:

@@ -1,7 +1,8 @@
 """Turns one file, as people save it, into a table of text."""
 
 import csv
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
@@ -19,6 +20,16 @@ ROWS_AT_ONCE = 20_000
 QUOTE_IT = "Put double quotes round any text that holds the separator."
 
 
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    before = csv.field_size_limit(10_000_000)  # a description may hold a whole picture
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+@_long_cells()
 def read_table(source: Source, required: Collection[str]) -> pd.DataFrame:
     """Every cell as text under the file's own headings, by each row's number in a spreadsheet."""
     if source.path.suffix.lower() in UNREADABLE:

@@ -2,19 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from stylerec.data.cells import as_numbers
 from stylerec.data.shop import Shop
-from stylerec.data.sources import Source
-from stylerec.data.tables import read_table
 from stylerec.errors import StyleRecError
+from stylerec.whisper.matchers import Matcher
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.serving import matches
-from stylerec.whisper.study import Matcher
 
 KS = (3, 5, 7)
 N_RATERS = 3
@@ -38,25 +34,6 @@ def lists_to_rate(matchers: Mapping[str, Matcher], pairs: Pairs, names: pd.Serie
 def blind_sheet(key: pd.DataFrame) -> pd.DataFrame:
     """What a rater sees: the lists in a jumbled order, with nothing to say who made them."""
     return key[["list", "request", "items"]].drop_duplicates("list").assign(rating="")
-
-
-def read_sheets(folder: str | Path, key: pd.DataFrame) -> pd.DataFrame:
-    """Rows of list, rater and rating, from a folder with one filled-in CSV for each rater."""
-    sheets = []
-    for path in sorted(Path(folder).expanduser().glob("*.csv")):
-        table = read_table(source := Source(path), ["list", "rating"])
-        lists, ratings = table["list"], as_numbers(table["rating"], source)
-        source.refuse(lists, ~lists.isin(key["list"]), "is not on this run's sheet")
-        source.refuse(lists, lists.duplicated(), "is rated twice")
-        outside = ratings.notna() & ~ratings.isin(range(1, 6))
-        source.refuse(table["rating"], outside, "is not 1, 2, 3, 4 or 5")
-        sheets.append(pd.DataFrame({"list": lists, "rater": path.stem, "rating": ratings}).dropna())
-    if len(sheets) < N_RATERS:
-        raise StyleRecError(
-            f"The study needs a CSV file from each of {N_RATERS} or more raters, and {folder} holds "
-            f"{len(sheets)}."
-        )
-    return pd.concat(sheets, ignore_index=True)
 
 
 def opinions(ratings: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
