@@ -9,6 +9,7 @@ import uuid
 import zipfile
 from compression import zstd
 from datetime import datetime
+from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
@@ -109,7 +110,7 @@ def test_check_lists_an_unmapped_exports_columns_with_a_file_that_works(tmp_path
     with pytest.raises(SystemExit):
         main(["check", str(write(tmp_path, {"orders.csv": "Sales, March\n" + ORDERS}))])
     assert "Order no, Customer, SKU, Product name, Paid at, Status" in capsys.readouterr().out
-    follow_advice(tmp_path)
+    follow_advice(tmp_path), follow_advice(tmp_path)  # the columns, and then the refunds
     assert [len(table) for table in read_folder(tmp_path).tables.values()] == [2, 4, 4]
 
 
@@ -127,18 +128,48 @@ def test_check_lists_an_unmapped_exports_columns_with_a_file_that_works(tmp_path
             *("interactions", "item_id", ["a"]),
         ),
         (
-            {"interactions.csv": CLICKS("event", "purchase", "swipe")},
-            "row 3, column event: 'swipe' is not an event",
+            {"interactions.csv": CLICKS("event,State", "purchase,done", "purchase,wc-refunded")},
+            "row 3, column state: 'wc-refunded' looks like the mark of a return",
             *("interactions", "item_id", ["a"]),
         ),
         (
-            {"interactions.csv": CLICKS("rating", "10", "4")},
-            "row 2, column rating",
+            {"interactions.csv": CLICKS("Cancelled at", "", "2024-01-01")},
+            "row 3, column cancelled_at",
+            *("interactions", "item_id", ["a"]),
+        ),
+        (
+            {"interactions.csv": "user_id,item_id\nu,a\n" + "0,b\n" * 30},
+            "row 3, column user_id: '0' has far more rows",
+            *("interactions", "item_id", ["a"]),
+        ),
+        (
+            {"interactions.csv": CLICKS("Stars", "5", "1")},
+            "row 3, column stars",
+            *("interactions", "item_id", ["a"]),
+        ),
+        (
+            {"interactions.csv": CLICKS("rating", "5", "0")},
+            "row 3, column rating",
+            *("interactions", "item_id", ["a", "b"]),
+        ),
+        (
+            {"ratings.csv": "item_id,boho,edgy,Price (EUR)\na,1,8,7"},
+            "row 2, column price_(eur)",
+            *("ratings", "edgy", [8]),
+        ),
+        (
+            {"interactions.csv": CLICKS("timestamp", "45366", "45366")},
+            "row 2, column timestamp",
+            *("interactions", "timestamp", [datetime(2024, 3, 15)] * 2),
+        ),
+        (
+            {"interactions.csv": CLICKS("status", "paid", "returned")},
+            "row 3, column status",
             *("interactions", "item_id", ["a"]),
         ),
         (
             {"interactions.csv": CLICKS("Qty", "2", "-1")},
-            "row 3, column qty: '-1' looks like a return",
+            "row 3, column qty: '-1' looks like the mark",
             *("interactions", "item_id", ["a"]),
         ),
         (
@@ -225,10 +256,41 @@ def test_a_mistake_in_shop_yml_is_named(tmp_path, text, message):
         read_folder(write(tmp_path, {"items.csv": ITEMS, "shop.yml": text}))
 
 
-def test_styles_are_split_and_spelt_one_way(tmp_path):
-    write(tmp_path, {"items.csv": 'item_id,styles\na,"boho, edgy"\nb,Boho\nc,boho\nd,'})
+@pytest.mark.parametrize(
+    "cell", ["boho, edgy", "['boho', 'edgy']", "{boho,edgy}", "boho/edgy", "boho、edgy"]
+)
+def test_styles_are_split_and_spelt_one_way(tmp_path, cell):
+    write(tmp_path, {"items.csv": f'item_id,styles\na,"{cell}"\nb,Boho\nc,boho\nd,NULL'})
     styles = read_folder(tmp_path).styles()
     assert styles.to_dict("list") == {"boho": [1, 1, 1, 0], "edgy": [1, 0, 0, 0]}
+
+
+def test_an_orders_first_line_speaks_for_all_its_lines(tmp_path):
+    lines = ["Name,Email,Financial Status,Created at,Lineitem sku", "#1,x,paid,2024-03-01,a"]
+    lines += ["#1,x,,,b", "#2,y,refunded,2024-03-02,a", "#2,y,,,c"]
+    write(tmp_path, {"orders.csv": "\n".join(lines)})
+    follow_advice(tmp_path), follow_advice(tmp_path)
+    shop = read_folder(tmp_path)
+    assert shop["interactions"].astype(str).agg(" ".join, axis=1).tolist() == [
+        "x a 2024-03-01",
+        "x b 2024-03-01",
+    ]
+    assert shop.disliked["item_id"].tolist() == ["a", "c"] and len(shop["baskets"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "stated"),
+    [
+        ("event", ("keep", "swipe"), "like: [keep], undo: [swipe]"),
+        ("rating", (6, 5), "scale: [1, 10]"),
+    ],
+)
+def test_a_shops_own_events_and_scale_must_be_stated(tmp_path, column, values, stated):
+    write(tmp_path, {"items.csv": ITEMS, "interactions.csv": CLICKS(column, *values)})
+    with pytest.raises(StyleRecError, match=f"row 2, column {column}"):
+        read_folder(tmp_path)
+    shop = read_folder(write(tmp_path, {"shop.yml": f"interactions: {{{stated}}}"}))
+    assert [*shop["interactions"]["item_id"], *shop.disliked["item_id"]] == ["a", "b"]
 
 
 def test_a_price_is_no_persona_and_a_stated_scale_starts_at_one(tmp_path):
@@ -271,7 +333,12 @@ def test_parquet_may_hold_uuids_and_bytes(tmp_path):
     columns = {"item_id": pa.array([one.bytes], pa.uuid()), "title": [b"Hat"]}
     columns |= {"other": pa.array([one.bytes], pa.uuid()), "raw": [b"\xff"]}
     columns |= {"hash": pa.array([b"\xff\xfe"], pa.binary(2)), "wait": [pd.Timedelta(1)]}
-    parquet.write_table(pa.table(columns), tmp_path / "items.parquet")
+    parquet.write_table(pa.table(columns | {"styles": [["x", None]]}), tmp_path / "items.parquet")
+    clicks = {"user_id": [Decimal("7.000")], "item_id": [str(one)], "rating": [float("nan")]}
+    parquet.write_table(pa.table(clicks), tmp_path / "interactions.parquet")
+    assert list(read_folder(tmp_path).users) == ["7"] and list(read_folder(tmp_path).styles()) == [
+        "x"
+    ]
     assert read_folder(tmp_path).titles().to_dict() == {str(one): "Hat"}
 
 
@@ -289,7 +356,11 @@ DAYS = (
     "%Y-%m-%d %Y/%m/%d %d/%m/%Y %m/%d/%Y %d.%m.%y %m/%d/%y %y/%m/%d %d-%b-%y %a_%d/%m/%Y %B_%d,_%Y"
 )
 FORMS = [day + clock for day in DAYS.split() for clock in ("_%H:%M", "_%I:%M:%S_%p")]
-name = st.text('ab07 ,;"\n\t|é红=NA', min_size=1, max_size=6).map(str.strip).filter(bool)
+name = (
+    st.text('ab07 ,;"\n\t|é红=NA', min_size=1, max_size=6)
+    .map(str.strip)
+    .filter(lambda t: t not in ("", "NaN"))
+)
 minute = st.datetimes(datetime(2023, 1, 1), datetime(2023, 12, 31)).map(
     lambda time: time.replace(second=0, microsecond=0)
 )
@@ -324,7 +395,10 @@ def test_any_spelling_gives_the_clean_table_or_a_refusal(tmp_path_factory, rows,
         table = read_folder(folder)["interactions"]
     except StyleRecError as error:
         event("refused")
-        assert "may be 20" in str(error) or "cut short" in str(error)
+        assert any(
+            cause in str(error)
+            for cause in ("may be 20", "cut short", "more cells", "several rows")
+        )
     else:
         assert list(zip(table["user_id"], table["timestamp"], strict=True)) == rows
 

@@ -19,6 +19,7 @@ CLICKS = "user_id,item_id,timestamp,rating\nann,007,2024-03-02,4.5\nbo,NA,2024-0
 
 SPELLINGS = ["%d/%m/%Y %H:%M:%S", "%m/%d/%y %I:%M:%S %p", "%d %b %Y, %H:%M:%S", "%Y/%m/%d %H:%M:%S"]
 UNPADDED = "basket_id,item_id\n" + "".join(f"{n},1\n" for n in range(20))
+MONTHS = "user_id,item_id,timestamp\n" + "".join(f"u,7,01/{n:02}/2024\n" for n in range(1, 13))
 TIMES = "user_id,item_id,timestamp\na,7,{}\nb,7,{}"
 
 
@@ -69,6 +70,7 @@ def test_files_as_people_save_them(tmp_path, saved):
         ("Sat, 02 Mar 2024 00:00:00 GMT", "Sun, 31 Mar 2024 00:00:00 GMT"),
         ("Sat 02/03/2024", "Sun 31/03/2024"),
         ("2024-03-02T02:00:00+02:00", "2024-03-31"),
+        ("2/3/2024 02:00 GMT+0200", "31/3/2024"),
         ("20240302", "20240331"),
         ("2024030200", "2024033100"),
         ("1709337600", "1711843200"),
@@ -105,7 +107,7 @@ def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
         ({"interactions": TIMES.format("13/02/2024", "02/13/2024")}, "row 3.*one format"),
         (
             {"interactions": TIMES.format("24/03/15", "24/04/02")},
-            "may be 2015-03-24 .* or 2024-03-15",
+            "may be 2024-03-15 .* or 2015-03-24",
         ),
         ({"interactions": TIMES.format("2024-03-02", "10:30")}, "'10:30' is not a date"),
         ({"interactions": TIMES.format("2024-03-02", "31/02/2024")}, "is not a date"),
@@ -114,6 +116,13 @@ def test_other_spellings_of_dates_and_numbers(tmp_path, dates):
         ({"interactions": TIMES.format("2024-03-02", "2142-03-01")}, "row 3.* is too late"),
         ({"interactions": TIMES.format("1970-01-01", "2024-03-02")}, "row 2.* is too early"),
         ({"baskets": "basket_id,item_id\n7.01234E+12,7"}, "row 2, column basket_id.* rounded"),
+        ({"interactions": TIMES.format("20240301", "20240231")}, "row 3.*'20240231' is not a date"),
+        ({"interactions": MONTHS + "u,7,03/15/2024"}, "may be 2024-01-02 .* or 2024-02-01"),
+        ({"interactions": "user_id,item_id\nNULL,7"}, "row 2, column user_id: '' must not be"),
+        ({"interactions": "user_id,item_id\n1001,7\n1001.0,7"}, "also there without"),
+        ({"items": 'item_id,title\na,"Rose dress\nb,B\nc,Skirt 12"'}, "row 2.*several rows"),
+        ({"items": "item_id,title,styles\na,Dress, red,\nb,Top, blue,\nc,C,x"}, "' red' looks"),
+        ({"items": "item_id,title\na,żółta".encode("cp1250")}, "not Western European"),
         ({"baskets": "basket_id;item_id\n7,01234E+12;7"}, "rounded"),
         ({"items": "item_id\n" + "".join(f"{n}23456789012345000\n" for n in "12345")}, "rounded"),
         ({"baskets": "basket_id,item_id\nb,7.0\nc,7.0"}, "decimal point"),
@@ -146,9 +155,9 @@ def test_every_bad_column_is_named_at_once_but_only_in_the_tables_asked_for(tmp_
     with pytest.raises(StyleRecError) as error:
         folder(tmp_path, interactions=bad, baskets="basket_id,item_id\n,7")
     assert re.sub(r" To settle.*\n.*", "", str(error.value)).splitlines() == [
-        "interactions.csv, row 3, column user_id: '' must not be empty.",
+        "interactions.csv, row 3, column user_id: '' must not be empty or null.",
         "interactions.csv, row 2, column rating: 'good' is not a number. The column has 2 such cells.",
-        "baskets.csv, row 2, column basket_id: '' must not be empty.",
+        "baskets.csv, row 2, column basket_id: '' must not be empty or null.",
     ]
     assert list(read_folder(tmp_path, ["requests"]).tables) == ["items"]
 
@@ -205,7 +214,11 @@ def test_any_time_comes_back_in_any_spelling(times, spelling):
     assert as_times(texts, Source(Path("any"))).tolist() == times
 
 
-text = st.text(st.sampled_from('ab0 ,;"\n\t|é=NA'), min_size=1).map(str.strip).filter(bool)
+text = (
+    st.text(st.sampled_from('ab0 ,;"\n\t|é=NA'), min_size=1)
+    .map(str.strip)
+    .filter(lambda t: t not in ("", "NaN"))
+)
 
 
 @given(titles=st.dictionaries(text, text, min_size=1, max_size=5))

@@ -100,8 +100,9 @@ def test_an_even_year_is_cut_at_the_start_of_a_month():
     assert starts == {"train": "2024-01-01", "validation": "2024-10-01", "test": "2024-11-01"}
 
 
-def test_one_late_row_does_not_make_the_others_old(tmp_path):
-    log, items = log_of(("2024-01-01", "2024-06-30", 3000)), pd.Index(np.arange(60).astype(str))
+@pytest.mark.parametrize("n_rows", [100, 3000])
+def test_one_late_row_does_not_make_the_others_old(tmp_path, n_rows):
+    log, items = log_of(("2024-01-01", "2024-06-30", n_rows)), pd.Index(np.arange(60).astype(str))
     strayed = pd.concat(
         [log, pd.DataFrame([("new", "0", pd.Timestamp("2024-12-01"))], columns=log.columns)]
     )
@@ -109,7 +110,9 @@ def test_one_late_row_does_not_make_the_others_old(tmp_path):
         RecentPopularity().fit(TimedClicks.from_table(t, items)) for t in (log, strayed)
     )
     assert (after.counts - before.counts).tolist() == [1] + [0] * 59
-    with pytest.raises(StyleRecError, match="row 3002, column timestamp: '2026-03-01' is too late"):
+    with pytest.raises(
+        StyleRecError, match=f"row {n_rows + 2}, column timestamp: '2026-03-01' is too late"
+    ):
         shop_of(tmp_path, [*log.to_numpy(), ("u", "0", pd.Timestamp("2026-03-01"))], ["timestamp"])
 
 

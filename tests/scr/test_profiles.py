@@ -48,7 +48,9 @@ def test_a_shop_may_have_no_usable_styles(boutique, prepared, change):
 def test_a_leak_is_a_whole_name():
     texts = ["Science Fiction!", "a sci-fi tale", "fiction about science", "Romantic"]
     labels = pd.DataFrame(0, range(4), ["science-fiction", "romance"])
-    named = StyleData(None, texts, labels, None).names_style()
+    prepared = StyleData(None, None, None, None, None, labels, None)
+    prepared.texts = texts
+    named = prepared.names_style()
     assert named.to_numpy().T.tolist() == [[1, 1, 0, 0], [0, 0, 0, 1]]
 
 

@@ -6,13 +6,26 @@ import pandas as pd
 from stylerec.data.shop import PARTS
 from stylerec.data.sources import Source
 
-FLAGS = {"true": True, "yes": True, "1": True, "": True, "false": False, "no": False, "0": False}
+NO = ("false", "no", "0", "f", "n", "outofstock", "out of stock", "sold out")
+FLAGS = dict.fromkeys(
+    ["true", "yes", "1", "", "t", "y", "instock", "in stock"], True
+) | dict.fromkeys(NO, False)
+NULLS = (
+    "NULL",
+    "null",
+    "\\N",
+    "#N/A",
+    "NaN",
+    "nan",
+    "0000-00-00",
+    "0000-00-00 00:00:00",
+)  # empty cells
 KEPT_DIGITS = 15  # of a number in a spreadsheet
 
 
 def as_filled(column: pd.Series, source: Source) -> pd.Series:
     skipped = [*source.listed("skip_empty"), column.name]
-    source.refuse(column, column == "", "must not be empty", skip_empty=skipped)
+    source.refuse(column, column == "", "must not be empty or null", skip_empty=skipped)
     return column
 
 
@@ -20,12 +33,23 @@ def as_ids(column: pd.Series, source: Source) -> pd.Series:
     """As they are typed, unless a spreadsheet has rounded them, which makes several into one."""
     problem = "has been rounded by a spreadsheet. Export the file again, with its ids as text"
     ids = column.drop_duplicates()
-    source.refuse(ids, ids.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d+"), problem)
+    source.refuse(ids, ids.str.fullmatch(r"\d([.,]\d+[eE]\+?|[eE]\+)\d+"), problem)
+    pointed = ids[ids.str.fullmatch(r"\d+\.0")]
+    source.refuse(pointed, pointed.str.slice(0, -2).isin(ids), "is also there without its .0")
     long = ids[ids.str.fullmatch(rf"\d{{{KEPT_DIGITS + 1},}}")]
     zeroed = long.str.slice(KEPT_DIGITS).str.fullmatch("0+")
     if len(long) >= 5 and zeroed.all():
         source.refuse(long, zeroed, problem)
     return column
+
+
+def as_users(column: pd.Series, source: Source) -> pd.Series:
+    """Some shops give all their guests the id 0, which would make them one great customer."""
+    if "guests" not in source.stated and (is_zero := column == "0").sum() > 20:
+        is_crowd = is_zero.sum() > 5 * column[~is_zero].value_counts().max()
+        problem = "has far more rows than any customer. Leave out guests, or give guests: []"
+        source.refuse(column, is_zero & is_crowd, problem, guests=["0"])
+    return as_ids(column, source)
 
 
 def as_numbers(column: pd.Series, source: Source) -> pd.Series:
@@ -47,7 +71,7 @@ def lenient_numbers(column: pd.Series) -> pd.Series:
 def as_available(column: pd.Series, source: Source) -> pd.Series:
     """True or false. An empty cell is true."""
     flags = column.str.lower().str.replace(r"[.,]0+$", "", regex=True).map(FLAGS)
-    source.refuse(column, flags.isna(), "is not true, false, yes, no, 1 or 0", available="")
+    source.refuse(column, flags.isna(), "is not true, false, yes, no, 1 or 0")
     if not flags.any():
         problem = "is false, like every cell below it, so nothing could be recommended"
         source.refuse(column, column.head(1) != "", problem, available="")

@@ -60,23 +60,28 @@ def _only_reading(texts: pd.Series, source: Source) -> pd.Series:
     except ValueError, re.error:
         message = f"shop.yml: {stated!r} is not a date_format."
         raise source.refusal(message, date_format="%d/%m/%Y") from None
-    whole = {form: times for form, times in tried.items() if times.notna().all()}
-    if not whole:
-        form = max(tried, key=lambda form: tried[form].notna().sum())
-        if tried[form].isna().all():
+    tried = {form: t for form, t in tried.items() if _plausible(t.dropna()).mean() > 0.98} or tried
+    shares = {form: times.notna().mean() for form, times in tried.items()}
+    if (best := max(shares.values())) < 1:
+        times = tried[max(shares, key=shares.__getitem__)]
+        if not best:
             problem = "is not a date. Write it like 2024-03-31, or give its format"
-            source.refuse(texts, tried[form].isna(), problem, date_format="ITS FORMAT")
-        example = texts[tried[form].first_valid_index()]
+            guess = (
+                "spreadsheet" if re.fullmatch(r"\d{5}([.,]\d+)?", texts.iloc[0]) else "ITS FORMAT"
+            )
+            source.refuse(texts, times.isna(), problem, date_format=guess)
+        example = texts[times.first_valid_index()]
         problem = f"is not a date in the format of {example!r}. Give the whole column one format"
-        source.refuse(texts, tried[form].isna(), problem)
-    likely = {form: t for form, t in whole.items() if _plausible(t).mean() > 0.98} or whole
-    (form, times), *others = likely.items()
-    for other, its_times in others:
-        if (differs := times != its_times).any():
-            one, two = (f"{t[differs.idxmax()]:%Y-%m-%d}" for t in (times, its_times))
+        source.refuse(texts, times.isna(), problem)
+    # A reading that fails on only a few cells may be the right one, and those cells wrong.
+    rivals = [form for form in tried if shares[form] > 0.9]
+    form, *others = sorted(rivals, key=lambda f: (-shares[f], tried[f].max() - tried[f].min()))
+    for other in others:
+        if (differs := (tried[form] != tried[other]) & tried[other].notna()).any():
+            one, two = (f"{tried[f][differs.idxmax()]:%Y-%m-%d}" for f in (form, other))
             problem = f"may be {one} (format {form}) or {two} (format {other}). Say which"
             source.refuse(texts, differs, problem, date_format=form)
-    return times
+    return tried[form]
 
 
 def _likely_formats(sample: pd.Series) -> list[str]:
@@ -102,10 +107,17 @@ def _read(texts: pd.Series, form: str) -> pd.Series:
         unit, start = (UNITS[form], "unix") if form in UNITS else ("D", "1899-12-30")
         numbers = numbers.where(numbers.abs() < 250 * YEAR / pd.Timedelta(1, unit))
         return pd.to_datetime(numbers, unit=unit, origin=start).dt.as_unit("us")
+    if form != "ISO8601" and "%" not in form:
+        raise ValueError(form)
+    if re.fullmatch("(%[YmdHMS])+", form):  # with no gaps, a missing digit would move the others
+        return _parsed(texts, form).where(texts.str.len() == len(form) + 2 * ("Y" in form))
     if form == "ISO8601" or re.search("%[HIXc]", form):
         return _parsed(texts, form)
     days = texts.str.replace(CLOCK, "", regex=True)
     clocks = texts.str.replace(f"^.*?({CLOCK})?$", r"2000-01-01 \2", regex=True)
+    clocks = clocks.str.replace(
+        r"(GMT|UTC)([+-])", r"\2", regex=True
+    )  # or the sign is turned round
     offsets = _parsed(clocks, "mixed") - pd.Timestamp("2000-01-01")
     return _parsed(days, form) + offsets.where(offsets.abs() < pd.Timedelta(days=2))
 

@@ -127,6 +127,11 @@ def _to_state(shop: Shop, name: str) -> dict[str, object]:
         stated["scale"] = list(shop.scales[column])
     if "event" in table and (events := unknown_events(table["event"], Source(Path()))):
         stated["like"] = events
+    if any(
+        table[c].astype(str).str.contains("\n").any()
+        for c in table.select_dtypes(exclude=["number", "datetime"])
+    ):
+        stated["quotes"] = "csv"
     if "styles" in table and table["styles"].str.contains("[,;]").any():
         stated["style_separator"] = "|"
     return stated

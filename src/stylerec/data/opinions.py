@@ -1,12 +1,17 @@
 """Reads the personas of a table of ratings or votes, and keeps other numbers out of them."""
 
+import re
+
 import pandas as pd
 
 from stylerec.data import cells, scales
 from stylerec.data.sources import Source, plain_name
 from stylerec.errors import every_error
 
-BOOK_KEEPING = "id index row timestamp date year price cost size quantity qty stock sku total count"
+BOOK_KEEPING = (
+    "id index row timestamp date month year price cost size quantity qty stock sku total count "
+    "average mean"
+)
 
 
 def read_personas(texts: pd.DataFrame, source: Source) -> tuple[pd.DataFrame, list[str]]:
@@ -18,7 +23,7 @@ def read_personas(texts: pd.DataFrame, source: Source) -> tuple[pd.DataFrame, li
         raise source.refusal(message, personas=[name for name in names if name in texts])
     numbers = pd.DataFrame(every_error(lambda name: _opinions(texts[name], source), names))
     for name in [] if stated else names:
-        problem = "is unlike the other personas' numbers. Mend it, or name the personas"
+        problem = "does not look like a persona's. Mend it, or name the personas"
         others = [other for other in names if other != name]
         source.refuse(texts[name], _unlike(numbers, name, source), problem, personas=others)
     return numbers, [name for name in texts if name not in names]
@@ -33,20 +38,25 @@ def _may_be_persona(column: pd.Series) -> bool:
 
 def _opinions(texts: pd.Series, source: Source) -> pd.Series:
     numbers = cells.as_numbers(texts, source)
-    source.refuse(texts, numbers.isna(), "must be a number")
+    source.refuse(texts, numbers.isna(), "must be a number. Fill it in, or remove the row")
     if source.table == "votes":
         source.refuse(texts, numbers < 0, "must be 0 or more")
     elif scale := scales.stated_scale(source):
         scales.refuse_outside(numbers, texts, source, scale)
         return numbers + (1 - scale[0])  # a persona's weight is its rating less 1
     else:
-        source.refuse(texts, numbers < 1, "must be 1 or more", scale=[0, "THE HIGHEST"])
+        source.refuse(texts, numbers < 1, "must be 1 or more", scale=scales.ENDS)
     return numbers
 
 
 def _unlike(numbers: pd.DataFrame, name: str, source: Source) -> pd.Series:
     """The cells of a column that do not look like the rest of the table."""
     column, others = numbers[name], numbers.drop(columns=name)
+    if {*re.findall(r"[a-z]+", name)} & {
+        *BOOK_KEEPING.split(),
+        "unnamed",
+    }:  # "plus size" may be one
+        return column.notna()
     fractional = (2 * column % 1 != 0) & (2 * others % 1 == 0).all(axis=None)
     if source.table == "ratings":
         usual_top = numbers.max().quantile(0.5, interpolation="lower")

@@ -28,7 +28,7 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
 }
 DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile)
 # Western European text has an accent here and there. Other text, read as that, is runs of them.
-MISREAD = re.compile(r"[^\x00-\x7f]{4,}|[ÂÃ][^\x00-\x7f]|â€|\x00")
+MISREAD = re.compile(r"[^\x00-\x7f]{4,}|[ÂÃ][^\x00-\x7f]|â€|\x00|[a-zà-ÿ][¹³¿±¶¼¾][a-zà-ÿ]")
 
 
 def readings(source: Source, keep_spaces: bool = False) -> dict[str, Reading]:
@@ -39,10 +39,11 @@ def readings(source: Source, keep_spaces: bool = False) -> dict[str, Reading]:
     quoting: Literal[0, 3] = (
         csv.QUOTE_NONE if source.option("quotes") == "none" else csv.QUOTE_MINIMAL
     )
+    escape = "\\" if source.option("quotes") == "backslash" else None
 
     def records(separator: str, n_titles: int) -> Records:
         lines = io.TextIOWrapper(io.BytesIO(text), "utf-8")
-        read = partial(csv.reader, lines, delimiter=separator, quoting=quoting)
+        read = partial(csv.reader, lines, delimiter=separator, quoting=quoting, escapechar=escape)
         yield from islice(read(skipinitialspace=not keep_spaces), n_titles)
         yield from read(skipinitialspace=not keep_spaces, strict=True)
 
@@ -50,7 +51,9 @@ def readings(source: Source, keep_spaces: bool = False) -> dict[str, Reading]:
 
 
 def _unpacked(source: Source) -> bytes:
-    path, content = source.path, source.path.read_bytes()
+    if not (path := source.path).is_file():
+        raise StyleRecError(f"{path.name} is a folder or a broken link. It must be one file.")
+    content = path.read_bytes()
     try:
         if path.suffix.lower() != ".zip":
             return UNPACK.get(path.suffix.lower(), bytes)(content)
@@ -72,13 +75,17 @@ def _decoded(source: Source, content: bytes) -> str:
             raise source.refusal(message, encoding="ITS ENCODING") from None
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf"
-    if not encoding.startswith("utf"):
-        odd = MISREAD.search(text) if encoding == "windows-1252" else re.search("[^ -~\\s]+", text)
+    if not encoding.startswith("utf") or "\x00" in text[:100]:
+        odd = (
+            MISREAD.search(text)
+            if encoding in ("windows-1252", "utf-8")
+            else re.search("[^ -~\\s]+", text)
+        )
         if odd:
             raise source.refusal(
                 f"{source.path.name}, line {text.count('\n', 0, odd.start()) + 1}: the file is not "
                 f"UTF-8, and {odd[0][:20]!r} is not Western European. Save it as UTF-8, or name its "
-                "encoding, such as cp1251, gbk, shift_jis or cp1252.",
+                "encoding, such as cp1250, cp1251, gbk or utf-16-le.",
                 encoding="ITS ENCODING",
             )
     return text

@@ -9,13 +9,13 @@ from stylerec.data import cells, dates, likes, styles
 from stylerec.data.opinions import read_personas
 from stylerec.data.scales import scale_of
 from stylerec.data.shop import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, STARS, Scale
-from stylerec.data.sources import Source, plain_name
+from stylerec.data.sources import EVENTS, Source, plain_name
 from stylerec.data.tables import require_columns
 from stylerec.errors import StyleRecError, every_error
 
 CONVERTERS: dict[str, Callable[[pd.Series, Source], pd.Series]] = {
     "item_id": cells.as_ids,
-    "user_id": cells.as_ids,
+    "user_id": cells.as_users,
     "basket_id": cells.as_ids,
     "rater": cells.as_ids,
     "timestamp": dates.as_times,
@@ -26,6 +26,12 @@ CONVERTERS: dict[str, Callable[[pd.Series, Source], pd.Series]] = {
     "available": cells.as_available,
     "styles": styles.as_styles,
     "split": cells.as_parts,
+}
+
+NEEDS = {
+    "event": EVENTS,
+    "timestamp": ("date_format", "since", "until"),
+    "rating": ("scale", "unrated"),
 }
 
 
@@ -50,6 +56,8 @@ def read_checked(source: Source, found: pd.DataFrame, is_shared: bool) -> Part:
     """`found` is the file's text. The error names a bad cell of every bad column."""
     texts, unread = _our_columns(source, found)
     part, name = Part(source, texts), source.table
+    if guests := source.listed("guests"):
+        part.keep(~texts["user_id"].isin(guests), "As guests', rows")
     for column in source.listed("skip_empty"):
         if (key := _ours(source, column)) not in texts:
             raise source.refusal(f"shop.yml: {name} has no {column} to be empty.", skip_empty=[])
@@ -68,6 +76,9 @@ def read_checked(source: Source, found: pd.DataFrame, is_shared: bool) -> Part:
         part.scales[column] = scale_of(part.table[column], texts[column], source)
     if name in ("ratings", "votes"):
         _add_personas(part, unread.loc[texts.index])
+    marked = pd.Series(False, texts.index)
+    if "event" in OPTIONAL_COLUMNS[name]:
+        marked = likes.undone_elsewhere(unread.loc[texts.index], source, texts.columns)
     if name == "items":
         _one_row_an_item(part, source.option("repeats", "merge" * is_shared) == "merge")
     elif name in ("ratings", "votes") and "rater" not in texts:  # unnamed people may well agree
@@ -75,10 +86,9 @@ def read_checked(source: Source, found: pd.DataFrame, is_shared: bool) -> Part:
             outcome = f"are kept, as different people's: {repeats:,}."
             part.notes.append(f"Duplicate rows of {source.path.name} {outcome}")
     else:
-        part.keep(~part.table.duplicated(), "Duplicate rows", "count once")
+        part.keep(~part.table.assign(marked=marked).duplicated(), "Duplicate rows", "count once")
     if "event" in OPTIONAL_COLUMNS[name]:
-        likes.refuse_unread_returns(unread, source, texts.columns)
-        _keep_likes(part, texts)
+        _keep_likes(part, texts, marked)
     if "grade" in texts and (n := (part.table["grade"].isna() & (texts["item_id"] != "")).sum()):
         part.notes.append(f"Pairs with no grade do not count as right answers: {n:,}.")
     return part
@@ -95,7 +105,35 @@ def _our_columns(source: Source, found: pd.DataFrame) -> tuple[pd.DataFrame, pd.
         if name in ours.values() or source.table in ("ratings", "votes"):
             raise StyleRecError(f"{source.path.name} has two columns named {name}. Rename one.")
     unread = ~found.columns.isin([*ours.values(), *required, *optional, ""])
-    return pd.DataFrame({c: found[h] for c, h in ours.items()}), found.loc[:, unread]
+    for column, keys in NEEDS.items():
+        for key in keys if column not in ours and column in optional else ():
+            if key in source.stated and not (key == "undo" and "undone_by" in source.stated):
+                message = f"shop.yml gives {key}, but {source.path.name} has no {column} column."
+                raise source.refusal(message, **{column: "ITS COLUMN"})
+    found, others = (
+        _filled_down(source, found, ours),
+        found.columns[unread & ~found.columns.duplicated()],
+    )
+    texts = pd.DataFrame({c: found[h] for c, h in ours.items()})
+    for column in texts.columns.difference(["title", "text", "image", "available"]):
+        nulls = [*cells.NULLS, *(source.listed("unrated") if column == "rating" else ())]
+        texts[column] = texts[column].mask(texts[column].isin(nulls), "")
+    return texts, found[others]
+
+
+def _filled_down(source: Source, found: pd.DataFrame, ours: dict[str, str]) -> pd.DataFrame:
+    """With `per_order`, an order's customer, time and status reach all its lines."""
+    found = found.loc[:, ~found.columns.duplicated()]
+    if not (order := plain_name(source.option("per_order"))):
+        return found
+    require_columns(source, ["per_order"], found.columns.tolist())
+    shared = [ours.get(column) for column in ("user_id", "timestamp", "event")]
+    shared += map(plain_name, source.listed("undone_by"))
+    lines = found[found.columns.intersection(shared)]
+    filled = (
+        lines.mask(lines == "").groupby(found[order].mask(found[order] == "")).transform("first")
+    )
+    return found.assign(**lines.mask(lines == "", filled.fillna("")))
 
 
 def _ours(source: Source, column: str) -> str:
@@ -138,13 +176,15 @@ def _one_row_an_item(part: Part, merge: bool) -> None:
         )
 
 
-def _keep_likes(part: Part, texts: pd.DataFrame) -> None:
+def _keep_likes(part: Part, texts: pd.DataFrame, marked: pd.Series) -> None:
     source = part.source
     part.everyone = texts["user_id"].drop_duplicates() if "user_id" in texts else None
     if "timestamp" in texts:
         times = part.table["timestamp"]
         part.keep(dates.within_period(times, texts["timestamp"], source), "By their dates, rows")
-    liked, part.undone = likes.sort_out(part.table, source, part.scales.get("rating", STARS))
+    liked, part.undone = likes.sort_out(
+        part.table, source, part.scales.get("rating", STARS), marked[part.table.index]
+    )
     others = "As returns, low ratings, the likes that those undo, or ignored events, rows"
     part.keep(pd.Series(part.table.index.isin(liked.index), part.table.index), others)
     if part.table.empty and source.table != "carts":

@@ -18,21 +18,34 @@ PLAIN = (".csv", ".tsv", ".parquet")  # these win over another file of the same 
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 READABLE = (*PLAIN, ".txt", *SHEETS, *PACKED)
-UNREADABLE = (".json", ".jsonl", ".feather", ".numbers", ".7z", ".rar")
+UNREADABLE = (
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".feather",
+    ".numbers",
+    ".7z",
+    ".rar",
+    ".sql",
+    ".xlsb",
+    ".tab",
+    ".pq",
+)
 
 EVENTS = ("like", "undo", "ignore")
-LISTS = (*EVENTS, "scale", "personas", "skip_empty")
+ORDERS = (*EVENTS, "undone_by", "unrelated", "per_order")
+LISTS = (*EVENTS, "undone_by", "unrelated", "guests", "unrated", "scale", "personas", "skip_empty")
 FILE_OPTIONS = ("file", "sheet", "encoding", "quotes", "skip_empty")
 OPTIONS = {
     "items": ("style_separator", "repeats"),
-    "interactions": ("date_format", "since", "until", "scale", *EVENTS),
+    "interactions": ("date_format", "since", "until", "scale", "guests", "unrated", *ORDERS),
     "ratings": ("personas", "scale"),
     "votes": ("personas",),
     "requests": ("scale",),
-    "baskets": EVENTS,
-    "carts": EVENTS,
+    "baskets": ORDERS,
+    "carts": ORDERS,
 }
-CHOICES = {"quotes": ("csv", "none"), "repeats": ("refuse", "merge")}
+CHOICES = {"quotes": ("csv", "backslash", "none"), "repeats": ("refuse", "merge")}
 
 
 @dataclass(frozen=True)
@@ -129,7 +142,8 @@ def read_shop_file(folder: Path) -> dict[str, Stated]:
         root = yaml.compose(paths[0].read_bytes(), yaml.BaseLoader) if paths else None
     except yaml.YAMLError as error:
         raise StyleRecError(
-            f"shop.yml is not valid YAML in UTF-8: {' '.join(str(error).split())}"
+            f"shop.yml is not valid YAML in UTF-8: {' '.join(str(error).split())}. "
+            "Put quotes round a value that holds any of % # : , [ {"
         ) from None
     tables = _entries(root, "table", tuple(REQUIRED_COLUMNS)) if root else {}
     return {table: _settings(table, node) for table, node in tables.items()}

@@ -12,9 +12,9 @@ GUESSES = {  # the best first
     "title": "product_name lineitem_name product_title item_name description",
     "user_id": "customer_id customerid customer client_id email user",
     "basket_id": "order_id order_no order_number invoiceno invoice_no invoice order",
-    "timestamp": "paid_at created_at order_date invoicedate invoice_date date time",
+    "timestamp": "created_at paid_at order_date invoicedate invoice_date date time",
     "quantity": "qty lineitem_quantity",
-    "event": "event_type action status financial_status order_status",
+    "event": "event_type action",
 }
 TABLES = ("items", "interactions", "baskets")
 
@@ -43,7 +43,10 @@ def starter(folder: Path) -> str:
 
 def _guess(table: str, names: list[str]) -> dict[str, str]:
     found = {plain_name(name): " ".join(name.split()) for name in names}
-    return {
+    is_shopify = {"name", "lineitem_sku"} <= found.keys() and table != "items"
+    if is_shopify:  # it calls an order's number Name, and fills in only the order's first line
+        found["order"] = found["name"]
+    return ({"per_order": found["name"]} if is_shopify else {}) | {
         column: found[known[0]]
         for column in (*REQUIRED_COLUMNS[table], *OPTIONAL_COLUMNS[table])
         if (known := [g for g in [column, *GUESSES.get(column, "").split()] if g in found])

@@ -33,11 +33,12 @@ def joined(names: pd.Series) -> pd.Series:
 
 
 def _separator(column: pd.Series, source: Source) -> str:
-    """A comma or a semicolon separates if what it parts is also met in other company."""
-    used = [mark for mark in ",;|" if column.str.contains(mark, regex=False).any()] or ["|"]
-    if used != ["|"] and (
-        len(used) > 1 or _split(column.str.casefold().drop_duplicates(), used[0]).is_unique
-    ):
+    """Any mark but | separates only if what it parts is also met in other company."""
+    distinct = column.str.casefold().drop_duplicates()
+    used = [mark for mark in ",;，、\n|" if distinct.str.contains(mark, regex=False).any()]
+    if not used:  # a slash may well be part of a name
+        return "|" if _split(distinct, "/").is_unique else "/"
+    if used != ["|"] and (len(used) > 1 or _split(distinct, used[0]).is_unique):
         doubtful = column.str.contains(used[0], regex=False)
         problem = "may be one style or several. Say what separates them: | if nothing does"
         source.refuse(column, doubtful, problem, style_separator=used[0])
@@ -45,6 +46,19 @@ def _separator(column: pd.Series, source: Source) -> str:
 
 
 def _split(column: pd.Series, separator: str) -> pd.Series:
-    names = column.str.split(separator, regex=False).explode().astype(str)
+    """A cell may be a list as Python or a database prints it: ['boho', 'edgy'] or {boho,edgy}."""
+    listed = column.str.fullmatch(r"\[.*\]|\{.*\}")
+    bare = (
+        column[listed]
+        .str.slice(1, -1)
+        .str.replace(r"""["']?\s*(^|,|$)\s*["']?""", r"\1", regex=True)
+    )
+    names = (
+        column.mask(listed, bare)
+        .str.normalize("NFC")
+        .str.split(separator, regex=False)
+        .explode()
+        .astype(str)
+    )
     names = names.str.strip().str.replace(r"\s+", " ", regex=True)
     return names[names != ""]

@@ -1,6 +1,7 @@
 """Turns one file, as people save it, into a table of text."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -93,9 +94,12 @@ def _below_header(source: Source, required: Collection[str]) -> pd.DataFrame:
         names.pop()
 
     cells, widths = _columns(source, islice(ways[way](header), header, None), len(names), header)
-    longer = widths.index[widths > max(len(names), np.bincount(widths, minlength=1).argmax())]
+    widths = widths[(cells != "").any(axis="columns")]
+    longer = widths.index[widths > max(len(names) - 1, widths.min())]
     if len(longer) and not is_sheet:
         _refuse_split_text(source, way, header, set(longer))
+    if not is_sheet and "quotes" not in source.stated:
+        _refuse_swallowed_rows(source, way, cells.set_axis(names, axis="columns"))
     return cells.set_axis(names, axis="columns")
 
 
@@ -111,7 +115,8 @@ def _columns(
         except csv.Error:
             raise source.refusal(
                 f"{source.path.name}, row {first + len(batch)}: a double quote is never closed, or "
-                "text follows it. Mend it, unless the file never uses quotes to wrap a cell.",
+                "text follows it. Mend it, or say how the file quotes: none if it never wraps a cell in "
+                'quotes, or backslash if it writes \\" for one.',
                 quotes="none",
             ) from None
         rows = pa.array(batch, pa.list_(pa.large_string()))
@@ -120,7 +125,7 @@ def _columns(
             if extra := "".join(batch[row][width:]).strip():
                 raise StyleRecError(
                     f"{source.path.name}, row {first + row}: {extra[:80]!r} is beyond the last "
-                    f"named column. {QUOTE_IT} Or, if it is a column, give it a name."
+                    f"named column. If it is a column, give it a name. Otherwise: {QUOTE_IT}"
                 )
         even = compute.list_slice(rows, 0, width, return_fixed_size_list=True)
         texts = (compute.list_element(even, n).fill_null("") for n in range(width))
@@ -139,8 +144,19 @@ def _refuse_split_text(source: Source, separator: str, header: int, longer: set[
         spaced = [cell for cell in record[1:] if cell.startswith(" ") and cell.strip()]
         if spaced and number == header:
             return  # this file puts a space after every separator
-        if spaced and number in longer:
+        if spaced and number in longer and spaced[0] != record[1]:
             raise StyleRecError(
                 f"{source.path.name}, row {number}: it has more cells than the other rows, and "
                 f"{spaced[0][:80]!r} looks like part of the cell before it. {QUOTE_IT}"
             )
+
+
+def _refuse_swallowed_rows(source: Source, separator: str, cells: pd.DataFrame) -> None:
+    """Two stray quotes, as in `"Rose dress` and `Skirt 12"`, make one cell of the rows between."""
+    field, width = rf"[^\n {re.escape(separator)}][^\n{re.escape(separator)}]*", cells.shape[1]
+    more = f"({re.escape(separator)}({field})?)"
+    for place, (_, column) in enumerate(cells.items()):
+        if place and len(broken := column[column.str.contains("\n", regex=False)]):
+            rows = rf"[^\n]*(\n{field}{more}{{{width - 1}}})*\n{field}{more}{{{place}}}"
+            problem = "looks like several rows inside stray quotes. Mend it, unless it is one cell"
+            source.refuse(broken, broken.str.fullmatch(rows), problem, quotes="csv")

@@ -13,9 +13,10 @@ DAY = pd.Timedelta(days=1)
 
 def present(times: pd.Series) -> pd.Timestamp:
     """When a log's trade ends. A few rows long after it must not make all the others old."""
-    weekly = times.dt.normalize().value_counts().sort_index().rolling(7 * DAY).sum()
-    last_day = weekly.index[weekly > weekly.median() / 10].max()
-    return times[times < last_day + DAY].max()
+    days = times.dt.normalize().value_counts().sort_index()
+    gaps, later = pd.Series(days.index).diff(), days[::-1].cumsum()[::-1].to_numpy()
+    stray = (gaps > max(7 * DAY, 10 * gaps.median())) & (later <= max(1, 0.03 * len(times)))
+    return times[times < days.index[stray.to_numpy()].min()].max() if stray.any() else times.max()
 
 
 @dataclass(frozen=True)

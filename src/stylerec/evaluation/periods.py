@@ -35,7 +35,7 @@ def parts_by_time(table: pd.DataFrame) -> pd.Series:
         return table["split"]
     for stage in _cuts(table):
         train, *held_out = np.bincount(stage, minlength=3) / len(stage)
-        if train >= 0.45 and min(held_out) >= 0.03:
+        if train >= 0.45 and 0.03 <= min(held_out) <= max(held_out) <= 0.35:
             break
     return stage.map(dict(enumerate(PARTS)))
 
