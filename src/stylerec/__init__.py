@@ -2,6 +2,5 @@
 
 import warnings
 
-# Several dependencies import this, and in a notebook it asks for a widget. Its text bar serves.
-with warnings.catch_warnings(action="ignore"):
-    import tqdm.auto  # noqa: F401
+# Several dependencies ask tqdm for a widget on import. Its text bar serves as well.
+warnings.filterwarnings("ignore", "IProgress not found")

@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from stylerec.chapters.results import Results
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.intervals import Estimate, bootstrap, mean, paired_difference, paired_lift
-from stylerec.evaluation.verdicts import judge
+from stylerec.evaluation.results import Results, judge
 
 rng = np.random.default_rng(0)
 BASE = rng.exponential(size=300)

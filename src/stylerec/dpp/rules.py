@@ -24,7 +24,6 @@ class AssociationRules(Recommender):
     """
 
     min_support: int = 3
-    learns = ("sides", "rules")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         found = _left_sides(clicks.matrix)

@@ -7,11 +7,12 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from stylerec.evaluation.intervals import redraw
+from stylerec.cache import cached
+from stylerec.evaluation.intervals import Estimate, redraw, summarise
 from stylerec.evaluation.ranking import auc
-from stylerec.scr.content import SAMPLE_SIZE, propagate_labels
+from stylerec.scr.content import SAMPLE_SIZE, labelled_samples
 
-ENOUGH_USERS = 50  # where fewer have five labelled items, users with less are tested too
+ENOUGH_USERS = 50  # where fewer have five labelled items, users with less are examined too
 
 
 class Predictor(Protocol):
@@ -20,7 +21,7 @@ class Predictor(Protocol):
 
 
 @dataclass(frozen=True)
-class StyleAUC:
+class Exam:
     """Users to make three five-item profiles each from, and the held-out labels to mark them by."""
 
     histories: sparse.csr_array
@@ -34,20 +35,29 @@ class StyleAUC:
         if has_five.sum() >= ENOUGH_USERS:
             histories = histories[has_five]
         draws = [
-            propagate_labels(histories, vectors[items], self.labels[items], n) for n in range(3)
+            labelled_samples(histories, vectors[items], self.labels[items], n) for n in range(3)
         ]
         inputs, shares = map(np.vstack, zip(*draws, strict=True))
         return np.mean([auc(shares > 0, run.predict(inputs)) for run in runs], axis=0)
 
-    def redrawn(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
-        """The mean AUC over styles, as it is and then in each draw of a bootstrap.
+    def mean(
+        self,
+        runs: Sequence[Predictor],
+        vectors: np.ndarray,
+        minus: tuple[Sequence[Predictor], np.ndarray] | None = None,
+    ) -> Estimate:
+        """The mean AUC over styles, or its paired difference from other runs and their vectors.
 
         Made-up users share items, so they are not independent cases. The bootstrap redraws the
         items instead, and makes up the users afresh each time.
         """
 
+        rival = 0 if minus is None else cached(self._redrawn, *minus)
+        return summarise(cached(self._redrawn, runs, vectors) - rival, centre=True)
+
+    def _redrawn(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
         def statistic(items: np.ndarray) -> float:
-            drawn = StyleAUC(self.histories[:, items], self.labels[items])
+            drawn = Exam(self.histories[:, items], self.labels[items])
             return float(np.nanmean(drawn.by_style(runs, vectors[items])))
 
         return redraw(statistic, np.flatnonzero(self.labels.any(axis=1)), resamples=200)

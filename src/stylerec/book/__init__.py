@@ -1,1 +1,0 @@
-"""What a reader sees and runs: pages, plots, explorers, exercises, the runner and the site."""
