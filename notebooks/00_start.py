@@ -69,13 +69,15 @@ import numpy as np
 import pandas as pd
 import papermill
 
-from stylerec import chapter, page, plots
-from stylerec.data import Clicks, load_all
-from stylerec.evaluation import intervals, ranking, splits
-from stylerec.recommenders.baselines import EASE, Popularity
+from stylerec.book import chapter, page, plots
+from stylerec.chapters.start import TABLES, compare, prepare
+from stylerec.data import load_all
+from stylerec.evaluation import intervals, ranking
+from stylerec.recommenders.baselines import EASE
 
 results = chapter.start(globals())
-shop, *other_shops = load_all(data, ["interactions"])
+settings = results.settings
+shop, *other_shops = load_all(data, TABLES)
 QUIETLY = {"kernel_name": "python3", "language": "python", "progress_bar": False}
 QUIETLY["extra_arguments"] = ["--IPKernelApp.log_level=CRITICAL"]
 
@@ -132,15 +134,8 @@ page.table(pd.DataFrame(cells), index=False)
 # we find is a **hit**.
 
 # %%
-
-
-def split_of(shop):
-    every = Clicks.from_table(shop["interactions"], shop.item_ids).commonest(5000).filtered(2)
-    test = min(0.25, 2000 / len(every))  # a large shop is cut down, so that the page stays quick
-    return splits.split_users(every, validation=0.1, test=test, hidden=0.2, seed=seed)
-
-
-split = split_of(shop)
+prepared = prepare(shop, settings)
+split = prepared.split
 model = EASE().fit(split.train)  # chapter 1 explains this model; for now it just makes lists
 page.introduce(
     shop, f"{len(split.train):,} customers teach the model, and {len(split.test):,} test it."
@@ -246,20 +241,14 @@ page.say(f"NDCG@{k} is {intervals.mean(ndcg)}.")
 
 
 # %%
-def compare(name, split):
-    for label, rival in {"popularity": Popularity(), "ease": EASE()}.items():
-        ranks = ranking.rank_hidden(rival.fit(split.train).score, split.test)
-        results.add(name, label, f"ndcg@{k}", ranking.ndcg(ranks, k))
-    gap = results.difference(name, "ease", "popularity", f"ndcg@{k}")
-    page.say(page.compare("ease", "popularity", f"ndcg@{k}", gap))
-
-
-compare(shop.name, split)
+gap = compare(prepared, results)  # fits and scores both models, on the same customers
+page.say(page.compare("ease", "popularity", f"ndcg@{k}", gap))
 
 # %% tags=["hide-input"]
 for other in other_shops:
     page.introduce(other)
-    compare(other.name, split_of(other))
+    gap = compare(prepare(other, settings), results)
+    page.say(page.compare("ease", "popularity", f"ndcg@{k}", gap))
 page.results_table(results.frame(setting=""))
 
 # %% [markdown]

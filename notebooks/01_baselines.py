@@ -55,25 +55,19 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from stylerec import chapter, page, plots
-from stylerec.cache import cached
+from stylerec.book import chapter, insight, page, plots, sentences
+from stylerec.chapters.baselines import TABLES, candidates, compare, export, prepare, record
 from stylerec.data import load_all, retail
 from stylerec.data.boutique import simulate
 from stylerec.data.download import fetch_folder
-from stylerec.evaluation import intervals, lists, periods, ranking
-from stylerec.exports import hand_over
-from stylerec.parameters import check_name
-from stylerec.recommenders import insight, serving
+from stylerec.evaluation import intervals, periods, ranking
 from stylerec.recommenders.base import top_matrix
-from stylerec.recommenders.baselines import EASE, ItemCosine, Popularity
-from stylerec.recommenders.carousels import Carousels, attribute_carousels, without_overlap
-from stylerec.recommenders.factors import IALS
-from stylerec.recommenders.search import best_on_validation, that_fit, validation_ndcg
-from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
+from stylerec.recommenders.carousels import attribute_carousels, without_overlap
 
 # %% tags=["hide-input"]
 results = chapter.start(globals())
-shop, *other_shops = load_all(data, ["interactions"])
+settings = results.settings
+shop, *other_shops = load_all(data, TABLES)
 
 # %% [markdown]
 # ## Choose the metric first
@@ -153,11 +147,14 @@ page.verdict(
 #
 # A raw order log is not a list of things that people wanted. It holds refunds, postage and
 # book-keeping. These are our rules for `online-retail`, a year of orders from a gift shop.
-
-# %%
-page.source(retail.faults)
-
-# %% [markdown]
+#
+# | Rule | Removes a line if |
+# |---|---|
+# | cancellation | its invoice number starts with C |
+# | no quantity or no price | either is zero or less |
+# | postage, fee or voucher | its stock code does not start with five digits |
+# | unknown customer | it has no customer id |
+#
 # Never apply a rule without counting what it removes.
 
 # %%
@@ -183,9 +180,9 @@ else:
 
 
 # %%
-table = shop["interactions"]
-parts = periods.default_parts(table, seed)  # train, validation or test, for each row
-validation, test = periods.held_out_periods(shop, parts)
+prepared = prepare(shop, settings)
+table, parts = shop["interactions"], prepared.parts  # train, validation or test, for each row
+validation, test = prepared.validation, prepared.test
 
 # %% tags=["hide-input"]
 has_times = "timestamp" in table
@@ -278,57 +275,23 @@ page.figure(
     alt="Arrows lead from a customer to three carousels, and from the carousels to two items.",
 )
 
-# %%
-page.source(Carousels._score)
-
 # %% [markdown]
 # Taste changes slowly, and seasons change fast. So **`ours`** takes EASE's view of her taste from
 # the whole past, and multiplies it by the item's trend: the share of its sales that are recent. A
 # sale counts half after `half_life` days.
-
-# %%
-page.source(SeasonalEASE._score)
-
-# %% [markdown]
+#
+# $$\text{score} = \max(0, \text{EASE's score}) \times
+# \frac{\sum_{\text{its sales}} 0.5^{\,\text{age} / \text{half-life}}}{\text{its sales} + 5}$$
+#
+# The 5 stops one sale from making a trend.
+#
 # Every model gets a small grid of settings, and the same validation period to choose among them. A
 # baseline that nobody tuned is not a fair rival.
 
-
 # %%
-def candidates(shop):
-    members = attribute_carousels(shop, n_carousels).to_numpy()
-    ials_grid = [(32, 40, 3), (128, 40, 3), (256, 15, 1), (256, 40, 3), (256, 100, 10)]
-    grids = {
-        "popularity": [Popularity()],
-        "recent-popularity": [RecentPopularity(days) for days in (3, 7, 14, 30, 60)],
-        "carousels": [Carousels(members, prior) for prior in (0.1, 1, 10, 100)],
-        "item-cosine": [ItemCosine(neighbours) for neighbours in (3, 10, 30, 100)],
-        "ials": [IALS(*setting, seed=seed) for setting in ials_grid],
-        "ease": [EASE(penalty) for penalty in (100, 300, 1000, 3000)],
-        "ours": [SeasonalEASE(penalty, days) for penalty in (300, 1000) for days in (4, 7, 14)],
-    }
-    timely = () if "timestamp" in shop["interactions"] else ("recent-popularity", "ours")
-    return that_fit({k: grid for k, grid in grids.items() if k not in timely}, len(members))
-
-
-# %%
-
-
-def tune_and_refit(shop, validation, test):
-    models = {}
-    for name, grid in candidates(shop)[0].items():
-        best = best_on_validation(grid, validation.past, validation.returning)
-        runs = [replace(best, seed=seed + n) for n in range(n_seeds)] if name == "ials" else [best]
-        models[name] = [
-            cached(r.fit, test.past) if name == "ials" else r.fit(test.past) for r in runs
-        ]
-    return models
-
-
-check_name(export_model or "ials", candidates(shop)[0], "model")
-models = tune_and_refit(shop, validation, test)
+models = compare(prepared, results)  # tunes each one, fits it again, and scores the test period
 page.table(insight.settings({name: runs[0] for name, runs in models.items()}), index=False)
-if note := candidates(shop)[1]:
+if note := sentences.about_large_models(candidates(prepared), len(shop.item_ids)):
     page.say(note)
 
 # %% [markdown]
@@ -339,26 +302,10 @@ if note := candidates(shop)[1]:
 # comes from the best-selling tenth of the items.
 
 
-# %%
-def evaluate(name, models, test, setting=""):
-    for model, runs in models.items():
-        ranks = [cached(ranking.rank_hidden, run.score, test.returning) for run in runs]
-        tops = [cached(top_matrix, run.score, test.returning.shown, 20) for run in runs]
-        bias = [lists.popularity_bias(top, test.past.counts) for top in tops]
-        results.add_rankings(name, model, ranks, setting, {20, *ks})
-        results.put(name, model, "coverage", cached(lists.coverage, tops), setting)
-        results.add(name, model, "popularity-bias", bias, setting)
-
-
-evaluate(shop.name, models, test)
-
 # %% tags=["hide-input"]
 for other in other_shops:
     page.introduce(other)
-    its_validation, its_test = periods.held_out_periods(
-        other, periods.default_parts(other["interactions"], seed)
-    )
-    evaluate(other.name, tune_and_refit(other, its_validation, its_test), its_test)
+    compare(prepare(other, settings.for_others), results)
 page.figure(
     plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "coverage"], ["ours"]),
     f"Returning customers of {shop.name} in the test period. Lines are 95% bootstrap intervals over "
@@ -417,8 +364,8 @@ else:
 # the same amounts of data and the same tuning.
 
 # %%
-shuffled = periods.held_out_periods(shop, periods.parts_at_random(table, seed, like=parts))
-evaluate(shop.name, tune_and_refit(shop, *shuffled), shuffled[1], "random split")
+shuffled = prepare(shop, settings, periods.parts_at_random(table, seed, like=parts))
+_ = compare(shuffled, results, "random split")
 
 # %% tags=["hide-input"]
 scores = results.frame(shop.name).query("metric == 'ndcg@20' and setting in ('', 'random split')")
@@ -465,9 +412,9 @@ page.say(
 # To see what that does, we also fit the model with each item kept in only its smallest carousel.
 
 # %%
-members = attribute_carousels(shop, n_carousels)
+members = attribute_carousels(shop.column("title"), n_carousels)
 apart = replace(models["carousels"][0], members=without_overlap(members).to_numpy()).fit(test.past)
-evaluate(shop.name, {"carousels": [apart]}, test, "no overlap")
+record(prepared, results, "carousels", [apart], "no overlap")
 
 # %% tags=["hide-input"]
 n_memberships = members.sum(axis=1).to_numpy()
@@ -563,19 +510,12 @@ if len(meaning) > 1:
 # is over, so the model that was best on validation now learns from *all* the data.
 
 # %% tags=["hide-input"]
-chosen = export_model
-if not shop.public:
-    tuned = {name: replace(runs[0]) for name, runs in models.items()}
-    past = (validation.past, validation.returning)
-    chosen = chosen or max(tuned, key=lambda name: cached(validation_ndcg, tuned[name], *past))
-    final = serving.refit(shop, tuned[chosen], serving.everyone(shop, timed=True))
-    offers = serving.recommendations(shop, final.score, shop.item_ids)
-    hand_over(output_dir, "recommendations.csv", offers, final)
+made = export(prepared, models)
 page.explain_export(
     shop,
-    "recommendations.csv",
-    f"It has each user's best 20 unseen and available items, by {chosen}.",
-    serving.FALLBACK,
+    made.file,
+    f"It has each user's best 20 unseen and available items, by {made.name}.",
+    sentences.FALLBACK,
 )
 
 # %% [markdown]

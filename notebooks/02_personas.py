@@ -60,21 +60,19 @@ import numpy as np
 import pandas as pd
 import torch
 
-from stylerec import chapter, page, plots
-from stylerec.cache import cached
+from stylerec.book import chapter, page, plots, sentences
+from stylerec.book import pictures as figures
+from stylerec.chapters.personas import TABLES, compare, export, fit_heads, prepare, record
 from stylerec.data import load_all
 from stylerec.evaluation import intervals
-from stylerec.exports import hand_over
-from stylerec.parameters import check_name
-from stylerec.personas import figures, metrics, rivals, serving
-from stylerec.personas.backbones import InHouse, Pixels, choose_backbone
-from stylerec.personas.data import all_targets, split_pictures
-from stylerec.personas.features import look_at_split, most_alike
-from stylerec.personas.head import Head, kl_loss
+from stylerec.personas import metrics, rivals
+from stylerec.personas.backbones import InHouse
+from stylerec.personas.features import most_alike
 from stylerec.personas.targets import rating_targets
 
 results = chapter.start(globals())
-shop, *other_shops = load_all(data, ["ratings", "votes", "pictures"])
+settings = results.settings
+shop, *other_shops = load_all(data, TABLES)
 
 # %% [markdown]
 # ## Look at the data
@@ -86,8 +84,8 @@ shop, *other_shops = load_all(data, ["ratings", "votes", "pictures"])
 # are.
 
 # %%
-split = split_pictures(shop, n_train, n_validation, n_test, n_raters, seed)
-personas = list(all_targets(shop).columns)
+prepared = prepare(shop, settings)
+split, personas = prepared.split, prepared.personas
 
 # %% tags=["hide-input"]
 page.introduce(
@@ -112,11 +110,7 @@ page.figure(
 #
 # The post's stylists rate every persona from 1 to 8. Its recipe takes the median rating, subtracts
 # 1, drops any dress that is left with nothing, and divides by the sum.
-
-# %%
-page.source(rating_targets)
-
-# %% [markdown]
+#
 # Here are three made-up raters and two dresses. The gown's medians are 7, 3 and 1, which become 6,
 # 2 and 0, and then shares of 8. The smock's medians are all 1, so it is dropped. (Where people cast
 # votes in place of ratings, the target is just each class's share of the votes.)
@@ -176,11 +170,9 @@ page.figure(
 # the shop's own in-house network as the other option. The `backbone` parameter allows both.
 
 # %%
-network, about = choose_backbone(shop, backbone, picture_size, pretrain_epochs, seed, device)
-exportable = ["pixels", f"{network.name}-kl", f"{network.name}-kl-best"]
-check_name(export_model or "pixels", exportable, "model")
-seen = look_at_split(network, shop, split, n_views=4)
-page.say(about, f"It turns each picture into {seen.train.last.shape[1]:,} features.")
+network, features = prepared.network, prepared.features
+width = features.train.last.shape[1]
+page.say(sentences.about_network(shop, network), f"It turns each picture into {width:,} features.")
 
 # %% [markdown]
 # A frozen network always gives a picture the same features, so we compute them once. For
@@ -191,11 +183,11 @@ page.say(about, f"It turns each picture into {seen.train.last.shape[1]:,} featur
 #
 # The new layer gives each persona a score, or *logit*. A softmax turns the logits into shares that
 # add up to 1, and the loss is the KL divergence, averaged over the pictures.
-
-# %%
-page.source(kl_loss)
-
-# %% [markdown]
+#
+# In PyTorch that is `kl_div(logits.log_softmax(dim=1), targets, reduction="batchmean")`. It wants
+# logarithms first and plain shares second. The default reduction also averages over the personas,
+# and so is not a KL.
+#
 # We follow the post: 100 **epochs**, or passes over the training pictures, with dropout (features
 # blanked at random) and a **learning rate**, or size of step, that falls now and then. It does not
 # give its optimiser or its rates: we use Adam, on centred and rescaled features. The code calls the
@@ -203,18 +195,8 @@ page.source(kl_loss)
 # **Top-1** asks whether people's leading persona is the model's first choice, and **top-2** whether
 # it is among its first two. The epoch with the best validation top-2 is the one kept.
 
-
 # %%
-def new_heads():
-    return [Head(epochs=epochs, seed=seed + n, device=device) for n in range(n_seeds)]
-
-
-def fit_heads(seen):
-    examples = (seen.train.examples(), seen.validation.examples())
-    return [cached(head.fit, *examples) for head in new_heads()]
-
-
-heads = fit_heads(seen)
+heads = fit_heads(features, settings)  # one for each seed
 
 # %% tags=["hide-input"]
 history = heads[0].history
@@ -232,7 +214,7 @@ page.figure(
     f"{history['validation loss'].min():.3f}, and the last {last['validation loss']:.3f}.",
     alt="Left: training and validation loss by epoch. Right: validation top-1 and top-2 by epoch.",
 )
-page.say(heads[0].overfitting())
+page.say(sentences.about_overfitting(heads[0]))
 
 # %% [markdown]
 # A gap between the two losses is normal. Overfitting is when the *validation*
@@ -247,8 +229,8 @@ page.say(heads[0].overfitting())
 
 # %% tags=["hide-input"]
 by_class = {}
-for part, pictures in {"validation": seen.validation, "test": seen.test}.items():
-    right = pd.Series(metrics.top_k(pictures.targets, heads[0].predict(pictures.last), 1))
+for part, pictures in {"validation": features.validation, "test": features.test}.items():
+    right = pd.Series(metrics.top_k(pictures.targets, heads[0].predict(pictures.layers), 1))
     groups = right.groupby(np.array(personas)[pictures.targets.argmax(axis=1)])
     by_class |= {f"{part} top-1": groups.mean().map("{:.0%}".format)}
     by_class |= {f"{part} pictures": groups.size().astype(str)}
@@ -263,14 +245,14 @@ page.table(pd.DataFrame(by_class).rename_axis("leading class").reset_index(), in
 # |---|---|---|
 # | `prior` | the average training target, for every picture | the floor |
 # | `pixels` | our best last layer, on raw pixels | whether the network helps |
-# | `…-temperature` | an in-house network with its *own* last layer, softened | what it knew already |
+# | `…-temperature` | an in-house network's *own* last layer, temperature-scaled | what it knew |
 # | `…-hard` | the recipe, trained on the leading persona alone | what the other votes add |
-# | `…-hard-temperature` | the same, softened | whether softening is all that they add |
+# | `…-hard-temperature` | the same, temperature-scaled | whether softer shares are all that they add |
 # | `…-kl` | the post's recipe | the model on trial |
 # | `…-kl-best` | ours | how much the recipe leaves behind |
 #
-# To *soften* a model, we divide its logits by one fitted number, the **temperature**. That changes
-# its confidence, and not its order of preference.
+# **Temperature scaling** divides a model's logits by one fitted number, the *temperature*. That
+# changes its confidence, and not its order of preference.
 #
 # Our version keeps the KL loss and the frozen network, and changes the rest. It reads earlier
 # layers too, where the network offers them. It describes a picture by its likeness to each training
@@ -281,34 +263,14 @@ page.table(pd.DataFrame(by_class).rename_axis("leading class").reset_index(), in
 
 
 # %%
-def predictions(shop, split, network, seen, heads):
-    name, targets = network.name, seen.train.targets
-    found = {"prior": [rivals.prior(targets, len(split.test))]}
-    found["pixels"] = [rivals.ridge(look_at_split(Pixels(), shop, split))]
-    if isinstance(network, InHouse):
-        temperature = metrics.best_temperature(targets, network.own_logits(seen.train.last))
-        found[f"{name}-temperature"] = [
-            metrics.cooled(network.own_logits(seen.test.last), temperature)
-        ]
-    found |= {f"{name}-{k}": runs for k, runs in rivals.majority_vote(new_heads(), seen).items()}
-    found[f"{name}-kl"] = [head.predict(seen.test.last) for head in heads]
-    return found | {f"{name}-kl-best": [rivals.ridge(seen)]}
-
-
-predicted = predictions(shop, split, network, seen, heads)
+predicted = compare(prepared, results)  # log probabilities, by model and then by seed
 recipe, ours = f"{network.name}-kl", f"{network.name}-kl-best"
 
 # %% tags=["hide-input"]
-metrics.record(results, shop.name, split.test.targets, predicted)
 for other in other_shops:
-    parts = split_pictures(other, n_train, n_validation, n_test, n_raters, seed)
-    its_network, about = choose_backbone(
-        other, backbone, picture_size, pretrain_epochs, seed, device
-    )
-    page.introduce(other, about)
-    its_seen = look_at_split(its_network, other, parts, n_views=4)
-    found = predictions(other, parts, its_network, its_seen, fit_heads(its_seen))
-    metrics.record(results, other.name, parts.test.targets, found)
+    its = prepare(other, settings.for_others)
+    page.introduce(other, sentences.about_network(other, its.network))
+    compare(its, results)
 learnt = results.frame(shop.name, "").query("model != 'prior'")
 page.figure(
     plots.intervals(learnt, ["kl", "top1"], [recipe, ours]),
@@ -325,9 +287,8 @@ pairs = [(recipe, rival) for rival in ["prior", "pixels", *kinds] if rival in pr
 for model, rival in [*pairs, (ours, recipe)]:
     for metric in ("kl", "top1"):
         results.difference(shop.name, model, rival, metric)
-gaps = results.frame(shop.name).query("setting.str.startswith('minus')")
 page.say("These are the paired differences. One whose interval holds zero may be luck.")
-page.results_table(gaps.assign(model=gaps["model"] + " " + gaps["setting"]))
+page.differences_table(results.differences(shop.name))
 on_kl, on_top1 = (results.get(shop.name, recipe, m, f"minus {kinds[2]}") for m in ("kl", "top1"))
 if on_kl.high < 0 and abs(on_top1.value) < 0.02:
     page.say("So training on shares improves the probabilities, and barely moves the first choice.")
@@ -364,7 +325,7 @@ else:
         split.test.votes, split.validation.votes, n_raters, seed
     )
     entrants = {name: [run[usable] for run in predicted[name]] for name in (recipe, ours)}
-    metrics.record(results, shop.name, remaining, {"panel": [people]} | entrants, "remaining votes")
+    record(results, shop.name, remaining, {"panel": [people]} | entrants, "remaining votes")
     page.results_table(results.frame(shop.name, "remaining votes"))
     gap = results.difference(shop.name, ours, "panel", "kl", "remaining votes")
     page.say(f"The panel has {n_raters} people.", page.compare(ours, "panel", "kl", gap, True))
@@ -439,7 +400,7 @@ page.figure(
 # feature vectors point the same way, which the cosine of their angle measures.
 
 # %%
-matches = most_alike(seen.test.last, queries=np.arange(len(split.test)), k=6)
+matches = most_alike(features.test.last, queries=np.arange(len(split.test)), k=6)
 leading = split.test.targets.argmax(axis=1)
 results.add(
     shop.name,
@@ -468,19 +429,9 @@ page.figure(
 # *all* the rated pictures.
 
 # %% tags=["hide-input"]
-best = export_model
-if not shop.public:
-    tried = {
-        "pixels": (Pixels(), rivals.fit_ridge(look_at_split(Pixels(), shop, split))),
-        recipe: (network, heads[0]),
-        ours: (network, rivals.fit_ridge(seen)),
-    }
-    tried = {name: serving.PersonaModel(*parts, personas) for name, parts in tried.items()}
-    best = best or min(tried, key=lambda name: tried[name].validation_kl(shop, split))
-    final, rated = serving.rate_every_picture(shop, tried[best])
-    hand_over(output_dir, "personas.csv", rated, final)
+made = export(prepared)
 page.explain_export(
-    shop, "personas.csv", f"It has a share for each persona and picture, rated or not, by {best}."
+    shop, made.file, f"It has a share for each persona and picture, rated or not, by {made.name}."
 )
 
 # %% [markdown]
@@ -536,7 +487,7 @@ page.say(f"It is {answer:.3f} wide: top-1 is {found:.1%}, even before choosing t
 
 # %% tags=["hide-cell"]
 for label, head in {"chosen": heads[0], "last": heads[0].at_epoch(epochs)}.items():
-    answer = metrics.kl(split.test.targets, head.predict(seen.test.last)).mean()
+    answer = metrics.kl(split.test.targets, head.predict(features.test.layers)).mean()
     page.say(f"The {label} epoch has a test KL of {answer:.3f}.")
 page.say("We may not: that would be choosing on the test set. Try such ideas on validation.")
 

@@ -46,18 +46,25 @@ import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.model_selection import KFold, train_test_split
 
-from stylerec import chapter, page, plots
-from stylerec.cache import cached
+from stylerec.book import chapter, page, plots, sentences
+from stylerec.book import pictures as figures
+from stylerec.chapters import pictures
+from stylerec.chapters.personas import (
+    both_heads,
+    fit_heads,
+    fit_ridge,
+    majority_vote,
+    prepare,
+    record,
+)
 from stylerec.data import load_all
 from stylerec.evaluation.intervals import mean
 from stylerec.evaluation.splits import Split
-from stylerec.personas import figures, metrics, rivals
-from stylerec.personas.backbones import Pixels, choose_backbone
-from stylerec.personas.data import Labelled, all_targets, split_pictures
-from stylerec.personas.features import look, look_at_split
-from stylerec.personas.head import Head
+from stylerec.personas import metrics, rivals
+from stylerec.personas.backbones import Pixels
 
 results = chapter.start(globals())
+settings = results.settings.but(n_train=645, n_validation=174, n_raters=10, pretrain_epochs=1)
 shop, *other_shops = load_all(data)
 
 # %% [markdown]
@@ -69,37 +76,22 @@ shop, *other_shops = load_all(data)
 
 
 # %%
-def new_heads(**settings):
-    return [
-        Head(seed=seed + n, device=device, **{"epochs": epochs} | settings) for n in range(n_seeds)
-    ]
-
-
-def fit_recipe(seen, layer=-1, **settings):
-    examples = (seen.train.examples(layer), seen.validation.examples(layer))
-    return [cached(head.fit, *examples) for head in new_heads(**settings)]
-
-
-def both_layers(name, seen):
-    recipe = [head.predict(seen.test.last) for head in fit_recipe(seen)]
-    return {f"{name}-kl": recipe, f"{name}-kl-best": [rivals.ridge(seen)]}
-
-
 def networks(shop, size):
-    chosen = [
-        choose_backbone(shop, name.strip(), size, 1, seed, device) for name in backbones.split(",")
+    asked = [
+        settings.but(backbone=name.strip(), picture_size=size) for name in backbones.split(",")
     ]
-    page.introduce(shop, *(about for _, about in chosen))
-    return [network for network, _ in chosen]
+    chosen = [pictures.choose_backbone(shop, one) for one in asked]
+    page.introduce(shop, *(sentences.about_network(shop, network) for network in chosen))
+    return chosen
 
 
 # %%
-split = split_pictures(shop, 645, 174, n_test, 10, seed)
-outsiders = networks(shop, picture_size)
-seen = {n.name: look_at_split(n, shop, split, n_views=3) for n in [Pixels(), *outsiders]}
-predicted = {"prior": [rivals.prior(split.train.targets, len(split.test))]}
-for name in seen:
-    predicted |= both_layers(name, seen[name])
+prepared = prepare(shop, settings.but(backbone="auto"))
+split, outsiders = prepared.split, networks(shop, picture_size)
+features = {n.name: prepared.extract(n, n_views=3) for n in [Pixels(), *outsiders]}
+predicted = {"prior": [rivals.mean_target(split.train.targets, len(split.test))]}
+for name in features:
+    predicted |= both_heads(name, features[name], settings)
 
 # %% [markdown]
 # The in-house VGG11 joins them, where the data allows one. We also **unfreeze** its last block of
@@ -108,14 +100,13 @@ for name in seen:
 
 # %%
 if shop.pretraining:
-    in_house, _ = choose_backbone(shop, "in-house", picture_size, 1, seed, device)
-    own = look_at_split(in_house, shop, split, n_views=4)
-    thawed = fit_recipe(own, layer=-2, unfrozen=in_house.last_block(), epochs=unfrozen_epochs)
-    predicted |= both_layers("vgg11", own)
-    predicted["vgg11-kl-unfrozen"] = [head.predict(own.test.layers[-2]) for head in thawed]
+    own, block = prepared.features, prepared.network.last_block()
+    thawed = fit_heads(own, settings, unfrozen=block, epochs=unfrozen_epochs)
+    predicted |= both_heads("vgg11", own, settings)
+    predicted["vgg11-kl-unfrozen"] = [head.predict(own.test.layers) for head in thawed]
 
 # %% tags=["hide-input"]
-metrics.record(results, shop.name, split.test.targets, predicted)
+record(results, shop.name, split.test.targets, predicted)
 learnt = results.frame(shop.name, "").query("model != 'prior'")
 page.figure(
     plots.intervals(learnt, ["kl", "top1"], [name for name in predicted if name.endswith("best")]),
@@ -136,19 +127,19 @@ for model, rival in pairs:
 # ## The post's question, with no head start
 #
 # We repeat the chapter's checks on the first of these networks. Does training on the shares beat
-# training on the majority vote, even after softening? Is it calibrated? How far is it from people?
+# training on the majority vote, even with temperature scaling? Is it calibrated? How far is it from
+# people?
 
 # %%
 name = outsiders[0].name
-hard = {
-    f"{name}-{kind}": runs for kind, runs in rivals.majority_vote(new_heads(), seen[name]).items()
-}
-metrics.record(results, shop.name, split.test.targets, hard)
+hard = majority_vote(name, features[name], settings)
+record(results, shop.name, split.test.targets, hard)
 
 # %% tags=["hide-input"]
 entrants = hard | {model: predicted[model] for model in (f"{name}-kl", f"{name}-kl-best")}
 page.results_table(results.frame(shop.name, "").query("model == 'prior' or model in @entrants"))
-page.say(fit_recipe(seen[name])[0].overfitting())
+head = fit_heads(features[name], settings)[0]
+page.say(sentences.about_overfitting(head))
 for rival in hard:
     gap = results.difference(shop.name, f"{name}-kl", rival, "kl")
     page.say(page.compare(f"{name}-kl", rival, "kl", gap, lower_wins=True))
@@ -164,7 +155,7 @@ has_votes = split.test.votes is not None and (split.test.votes.sum(axis=1) > 10)
 if has_votes:
     usable, remaining, people = rivals.panel(split.test.votes, split.validation.votes, 10, seed)
     models = {k: [run[usable] for run in predicted[k]] for k in ("prior", f"{name}-kl")}
-    metrics.record(results, shop.name, remaining, models | {"panel": [people]}, "remaining votes")
+    record(results, shop.name, remaining, models | {"panel": [people]}, "remaining votes")
     page.say("Here are the floor, the recipe and a panel of ten, against the remaining votes.")
     page.results_table(results.frame(shop.name, "remaining votes"))
     gap = results.difference(shop.name, f"{name}-kl", "panel", "top1", "remaining votes")
@@ -182,15 +173,16 @@ else:
 
 # %%
 def test_kl(train):
-    return metrics.kl(split.test.targets, rivals.ridge(replace(seen[name], train=train)))
+    ours = fit_ridge(replace(features[name], train=train))
+    return metrics.kl(split.test.targets, ours.predict(features[name].test.layers))
 
 
 by_pictures, by_raters = {}, {}
 for size in sorted({max(4, len(split.train) // part) for part in (16, 8, 4, 2, 1)}):
-    by_pictures[size] = mean(test_kl(seen[name].train.rows(np.arange(size))))
+    by_pictures[size] = mean(test_kl(features[name].train.rows(np.arange(size))))
 for size in (1, 2, 5, 10, 20, 40) if has_votes else ():
-    targets = split_pictures(shop, 645, 174, n_test, size, seed).train.targets
-    by_raters[size] = mean(test_kl(replace(seen[name].train, targets=targets)))
+    targets = pictures.split_pictures(shop, settings.but(n_raters=size)).train.targets
+    by_raters[size] = mean(test_kl(replace(features[name].train, targets=targets)))
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(1, 2, sharey=True)
@@ -225,8 +217,7 @@ page.figure(
 # score on all the other test pictures. We do so a thousand times.
 
 # %%
-head = fit_recipe(seen[name])[0]
-paths = [head.at_epoch(epoch).predict(seen[name].test.last) for epoch in range(1, epochs + 1)]
+paths = [head.at_epoch(epoch).predict(features[name].test.layers) for epoch in range(1, epochs + 1)]
 hits = np.array([metrics.top_k(split.test.targets, run, 2) for run in paths])  # epochs × pictures
 
 
@@ -264,8 +255,8 @@ def cross_validate(name, everything):
     for rest, fold in KFold(5, shuffle=True, random_state=seed).split(everything.targets):
         train, validation = train_test_split(rest, test_size=0.2, random_state=seed)
         parts = Split(*map(everything.rows, (train, validation, fold)))
-        floor = {"prior": [rivals.prior(everything.targets[rest], len(fold))]}
-        for model, runs in (floor | both_layers(name, parts)).items():
+        floor = {"prior": [rivals.mean_target(everything.targets[rest], len(fold))]}
+        for model, runs in (floor | both_heads(name, parts, settings)).items():
             found.setdefault(model, np.zeros((len(runs), *everything.targets.shape)))[:, fold] = (
                 runs
             )
@@ -273,12 +264,12 @@ def cross_validate(name, everything):
 
 
 for other in other_shops:
-    targets = all_targets(other)
-    labelled = Labelled(targets.index, targets.to_numpy(), votes=None)
+    targets = pictures.all_targets(other)
+    labelled = pictures.Labelled(targets.index, targets.to_numpy())
     page.say(f"There are {len(targets):,} pictures. The classes are {', '.join(targets.columns)}.")
     for network in [Pixels(), *networks(other, other_picture_size)]:
-        found = cross_validate(network.name, look(network, other, labelled, n_views=3))
-        metrics.record(results, other.name, labelled.targets, found)
+        found = cross_validate(network.name, pictures.extract(network, other, labelled, n_views=3))
+        record(results, other.name, labelled.targets, found)
 
 # %% tags=["hide-input"]
 for other in other_shops:
@@ -295,7 +286,7 @@ for other in other_shops:
         m: results.difference(other.name, m, "prior", "kl") for m in table["model"].unique()[1:]
     }
     page.say("These are the paired differences from the prior. Below zero is better.")
-    page.results_table(results.frame(other.name, "minus prior"))
+    page.results_table(results.differences(other.name))
     if all(gap.high >= 0 for model, gap in gaps.items() if model.endswith("-kl")):
         page.say(
             "On this task, the post's recipe is not clearly better in KL than ignoring the picture."

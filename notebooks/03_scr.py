@@ -54,7 +54,6 @@ ks: list[int] = [20, 50]  # lengths of list to score; 20 is always among them
 export_model: str = ""  # makes a shop's own lists; empty takes the best on validation
 
 # %% tags=["hide-input"]
-from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -63,27 +62,16 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_predict
 
-from stylerec import chapter, page, plots
-from stylerec.cache import cached
+from stylerec.book import chapter, page, plots, sentences
+from stylerec.chapters import scr
 from stylerec.data import load_all
 from stylerec.evaluation import intervals, ranking
-from stylerec.exports import hand_over
-from stylerec.parameters import check_name
-from stylerec.recommenders import baselines, factors, search, serving
-from stylerec.scr import content, rivals
-from stylerec.scr.data import prepare_styles
-from stylerec.scr.model import SCR
-from stylerec.scr.profiles import TextEncoder
-from stylerec.scr.serving import refit
-from stylerec.scr.vae import ClickVAE
+from stylerec.scr import content
 
 # %% tags=["hide-input"]
 results = chapter.start(globals())
-check_name(
-    export_model or "scr", ["popularity", "ials", "ease", "vae-cf", "scr-no-lp", "scr"], "model"
-)
-shop, *other_shops = load_all(data, ["interactions"])
-seeds = range(seed, seed + n_seeds)
+settings = results.settings
+shop, *other_shops = load_all(data, scr.TABLES)
 
 # %% [markdown]
 # ## Look at the data
@@ -98,26 +86,26 @@ seeds = range(seed, seed + n_seeds)
 # 40,926, make 20%. We follow the counts.)
 
 # %%
-study = prepare_styles(shop, min_items, min_users, labelled_share, seed)
-train, validation, test = study.users.train, study.users.validation, study.users.test
-known = study.labels_of("train")
+prepared = scr.prepare(shop, settings)
+train, validation, test = prepared.train, prepared.validation, prepared.test
+known = prepared.labels_of("train")
 
 # %% tags=["hide-input"]
 page.introduce(
     shop,
-    study.about,
+    sentences.about_filter(prepared),
     f"Then there are {len(train.items):,} items, and {len(train):,} users to train on,",
     f"{len(validation):,} to validate and {len(test):,} to test. The median training user has",
     f"clicked {np.median(train.sizes):.0f} items.",
 )
-if study.styles:
-    counts = pd.DataFrame({"shown to the model": known.sum(axis=0)}, index=study.styles)
-    counts["kept back"] = study.labels.sum() - counts["shown to the model"]
+if prepared.styles:
+    counts = pd.DataFrame({"shown to the model": known.sum(axis=0)}, index=prepared.styles)
+    counts["kept back"] = prepared.labels.sum() - counts["shown to the model"]
     bars = counts.sort_values("kept back").plot.barh
     page.figure(
         bars(stacked=True, color=[plots.BLUE, "#c9c9c9"], xlabel="items with the style"),
         f"The model sees the styles of {known.any(axis=1).sum():,} items. An item may have several "
-        f"styles, and {(~study.labels.any(axis=1)).mean():.0%} have none of these.",
+        f"styles, and {(~prepared.labels.any(axis=1)).mean():.0%} have none of these.",
         alt="A bar per style, split into the items whose label is shown and those kept back.",
     )
 else:
@@ -135,7 +123,12 @@ else:
 
 # %% tags=["hide-input"]
 boxes = {"five of her\nitems' texts": (0, 1), "text\nencoder": (1.2, 1), "style\nprofile": (2.4, 1)}
-boxes |= {"all her\nclicks": (0, 0), "encoder": (1.2, 0), "code": (2.4, 0), "decoder": (3.6, 0)}
+boxes |= {
+    "all her\nclicks": (0, 0),
+    "encoder": (1.2, 0),
+    "latent\nvector": (2.4, 0),
+    "decoder": (3.6, 0),
+}
 boxes |= {"a score for\neach item": (4.8, 0)}
 arrows = [(0, 1), (1, 2), (2, 4), (2, 6), (3, 4), (4, 5), (5, 6), (6, 7)]
 page.figure(
@@ -155,11 +148,11 @@ page.figure(
 # high score proves nothing. That is a **leak**, so we measure it, and remove the styles' own names.
 
 # %%
-vectors = study.item_vectors(word2vec, seed) if study.has_text else None
+vectors = prepared.vectors if prepared.has_text else None
 
 # %% tags=["hide-input"]
-if study.styles:
-    named, labels = study.names_style(), study.labels
+if prepared.styles:
+    named, labels = prepared.names_style(), prepared.labels
     leak = {"that have it": named.where(labels > 0), "that do not": named.where(labels == 0)}
     leak = pd.DataFrame({f"named by items {k}": v.mean() for k, v in leak.items()})
     page.table(leak.map("{:.0%}".format, na_action="ignore"))
@@ -168,7 +161,7 @@ if study.styles:
     )
     page.say(
         "Those are the shares of items whose text names the style.",
-        f"We remove: {', '.join(study.style_words)}. Each item is then {vectors.shape[1]} numbers.",
+        f"We remove: {', '.join(prepared.style_words)}. Each item is then {vectors.shape[1]} numbers.",
         f"The word vectors were {origin}.",
     )
 
@@ -178,7 +171,7 @@ if study.styles:
 # alike, and unlike the light users. A fixed number puts everyone on one scale.
 
 # %% tags=["hide-input"]
-if study.has_text:
+if prepared.has_text:
     heavy = train.matrix[train.sizes >= np.quantile(train.sizes, 0.75)]
     sizes = [k for k in (1, 2, 5, 10, 20, 40) if k <= np.diff(heavy.indptr).min()]
     means = {k: content.average(content.sample_items(heavy, seed, k), vectors) for k in sizes}
@@ -213,11 +206,8 @@ if study.has_text:
 #
 # Drawing again and again from every training user turns a few labels into many examples.
 
-# %%
-page.source(content.labelled_samples)
-
 # %% tags=["hide-input"]
-if study.styles:
+if prepared.styles:
     _, targets = content.training_samples(train.matrix, vectors, known, seed)
     n_labelled = train.matrix @ known.any(axis=1)
     page.say(
@@ -226,7 +216,7 @@ if study.styles:
         "style is in the target.",
     )
     page.table(
-        pd.DataFrame([targets.mean(axis=0)], columns=study.styles).map("{:.0%}".format), False
+        pd.DataFrame([targets.mean(axis=0)], columns=prepared.styles).map("{:.0%}".format), False
     )
 
 # %% [markdown]
@@ -239,12 +229,7 @@ if study.styles:
 
 
 # %%
-def fit_encoders(study, vectors):
-    inputs = (study.users.train.matrix, vectors, study.labels_of("train"))
-    return [cached(TextEncoder(seed=n, device=device).fit, *inputs) for n in seeds]
-
-
-encoders = fit_encoders(study, vectors) if study.styles else []
+text_encoders = [scr.fit_text_encoder(prepared, n) for n in settings.seeds if prepared.styles]
 
 # %% [markdown]
 # ### Does it know a style when it sees one?
@@ -256,22 +241,15 @@ encoders = fit_encoders(study, vectors) if study.styles else []
 
 
 # %%
-def judge_profiles(name, study, vectors, encoders):
-    inputs = (study.users.train.matrix, vectors, study.labels_of("train"))
-    linear = [cached(rivals.Linear(study.exam("validation"), seed=seed).fit, *inputs)]
-    exam, models = study.exam("test"), {"logistic-regression": linear, "scr": encoders}
-    for model, runs in models.items():
-        results.put(name, model, "style-auc", exam.mean(runs, vectors))
-    gap = exam.mean(encoders, vectors, minus=(linear, vectors))
-    results.put(name, "scr", "style-auc", gap, "minus logistic-regression")
-    return {model: exam.by_style(runs, vectors) for model, runs in models.items()}, gap
-
+if prepared.styles:
+    predictors, measure = scr.compare_profiles(prepared, results), prepared.style_auc("test")
+    by_style = {model: measure.by_style(runs, vectors) for model, runs in predictors.items()}
 
 # %% tags=["hide-input"]
-if study.styles:
-    by_style, auc_gap = judge_profiles(shop.name, study, vectors, encoders)
+if prepared.styles:
+    auc_gap = results.get(shop.name, "scr", "style-auc", "minus logistic-regression")
     page.figure(
-        plots.dots(pd.DataFrame(by_style, study.styles).sort_values("scr"), "AUC on test items"),
+        plots.dots(pd.DataFrame(by_style, prepared.styles).sort_values("scr"), "AUC on test items"),
         f"The text encoder's mean AUC is {results.get(shop.name, 'scr', 'style-auc')}. On furniture, "
         "the paper's Table 3 averages 0.955 for it, and 0.787 for logistic regression.",
         alt="For each style, a marker for the text encoder's AUC and one for logistic regression's.",
@@ -292,9 +270,9 @@ if study.styles:
 # one.
 
 # %% tags=["hide-input"]
-if study.styles:
-    profiles = pd.DataFrame(encoders[0].profiles(train.matrix), columns=study.styles)
-    _, axes = plt.subplots(figsize=(plots.WIDTH, 1 + 0.27 * len(study.styles)))
+if prepared.styles:
+    profiles = pd.DataFrame(text_encoders[0].profiles(train.matrix), columns=prepared.styles)
+    _, axes = plt.subplots(figsize=(plots.WIDTH, 1 + 0.27 * len(prepared.styles)))
     plots.boxes(profiles.iloc[:, ::-1], axes, orientation="horizontal", whis=(5, 95), sym="")
     axes.set(xlabel="probability in a user's profile")
     page.figure(
@@ -303,7 +281,7 @@ if study.styles:
         "A box holds the middle half of the users, and its whiskers the middle 90%.",
         alt="A box plot for each style, on a scale from 0 to 1.",
     )
-    links = profiles.corr().mask(np.eye(len(study.styles), dtype=bool))
+    links = profiles.corr().mask(np.eye(len(prepared.styles), dtype=bool))
     page.figure(
         plots.heat_map(links, "correlation across users"),
         "Red styles go together in our users' profiles, and blue ones exclude each other. "
@@ -314,8 +292,8 @@ if study.styles:
     )
 
 # %% tags=["hide-input"]
-if study.styles:
-    pairs = np.triu_indices(len(study.styles), k=1)
+if prepared.styles:
+    pairs = np.triu_indices(len(prepared.styles), k=1)
     opposed = intervals.bootstrap(lambda p: -np.corrcoef(p.T)[pairs].mean(), profiles.to_numpy())
     claim = (
         "styles exclude each other, with a mean correlation 0.09 below zero (we give how far below)"
@@ -328,14 +306,15 @@ if study.styles:
 #
 # ## Step 3: the click VAE
 #
-# An **autoencoder** squeezes its input into a short code, and tries to rebuild the input from that
-# code. Here the input is a user's clicks. The rebuilt version also gives weight to items that she
-# has not clicked but that fit her code, and those are the recommendations.
+# An **autoencoder** squeezes its input into a short **latent vector**, and tries to rebuild the
+# input from that. Here the input is a user's clicks. The rebuilt version also gives weight to items
+# that she has not clicked but that fit her latent vector, and those are the recommendations.
 #
-# A **variational** autoencoder (VAE) blurs the code with noise during training, so that it cannot
-# memorise each user. SCR makes it **conditional**: the style profile $s$ goes into both halves.
+# A **variational** autoencoder (VAE) adds noise to the latent vector during training, so that it
+# cannot memorise each user. SCR makes it **conditional**: the style profile $s$ goes into both
+# halves.
 #
-# $$\text{clicks},\, s \;\xrightarrow{\;\text{encoder}\;}\; \text{code } z
+# $$\text{clicks},\, s \;\xrightarrow{\;\text{encoder}\;}\; \text{latent } z
 # \qquad\qquad z,\, s \;\xrightarrow{\;\text{decoder}\;}\; \text{a share } p_i \text{ for each item
 # } i$$
 #
@@ -344,13 +323,17 @@ if study.styles:
 # $$-\sum_{i \text{ clicked}} \log p_i \;+\; \beta \cdot \text{KL}$$
 #
 # The first term is small when her clicked items get large shares. The second, a **KL divergence**,
-# measures how far her blurred code strays from plain noise. It charges for the information in the
-# code, and the paper sets the price $\beta$ to 0.17.
-
-# %%
-page.source(ClickVAE.loss)
-
-# %% [markdown]
+# measures how far her noisy latent vector strays from plain noise. It charges for the information in
+# that vector, and the paper sets the price $\beta$ to 0.17.
+#
+# The first term is the **negative log-likelihood** of her clicks under a *multinomial*, which is a
+# die with a face for each item. With $\beta = 1$, the whole loss is minus the **ELBO** (evidence
+# lower bound), a floor under the log probability of her clicks.
+#
+# The encoder gives a mean $\mu$ and a spread $\sigma$, and we draw $z = \mu + \sigma \varepsilon$,
+# where $\varepsilon$ is standard normal noise. Written so, the draw lets gradients through to $\mu$
+# and $\sigma$. That is the **reparameterisation trick**.
+#
 # We train three models with the same settings. They differ only in the condition.
 #
 # | Model | Its condition |
@@ -363,24 +346,8 @@ page.source(ClickVAE.loss)
 # As in chapter 1, a hidden item at rank $r$ of the top 20 earns $1/\log_2(1 + r)$, and NDCG is the
 # sum, divided by what a perfect list would earn.
 
-
 # %%
-def fit_vaes(study, vectors, encoders):
-    conditions = {"vae-cf": [None] * n_seeds}
-    if study.has_text:
-        blanks = [TextEncoder(seed=n, device=device) for n in seeds]
-        conditions["scr-no-lp"] = [e.untrained(vectors, len(study.styles) or 8) for e in blanks]
-    if study.styles:
-        conditions["scr"] = encoders
-
-    def fit(encoder, seed):
-        vae = SCR(encoder, epochs=epochs, seed=seed, device=device)
-        return cached(vae.fit, study.users.train, study.users.validation)
-
-    return {name: list(map(fit, runs, seeds, strict=True)) for name, runs in conditions.items()}
-
-
-vaes = fit_vaes(study, vectors, encoders)
+vaes = scr.fit_vaes(prepared)  # by model, and then by seed
 
 # %% tags=["hide-input"]
 _, axes = plt.subplots()
@@ -410,47 +377,17 @@ page.figure(
 
 
 # %%
-def tune_baselines(users):
-    sizes = [(32, 30, 3), (128, 30, 3), (512, 30, 10)]
-    grids = {"popularity": [baselines.Popularity()]}
-    grids["ials"] = [factors.IALS(*setting, seed=seed) for setting in sizes]
-    grids["ease"] = [baselines.EASE(penalty) for penalty in (10, 30, 100, 300)]
-    grids, note = search.that_fit(grids, len(users.train.items))
-    if note:
-        page.say(note)
-    return {
-        k: search.best_on_validation(g, users.train, users.validation) for k, g in grids.items()
-    }
-
-
-# %%
-def evaluate(name, users, tuned, vaes):
-    for model, best in tuned.items():
-        runs = [replace(best, seed=n) for n in seeds] if model == "ials" else [best]
-        ranks = [cached(search.ranks_after_fit, run, users.train, users.test) for run in runs]
-        results.add_rankings(name, model, ranks, ks={20, *ks})
-    for model, runs in vaes.items():
-        ranks = [ranking.rank_hidden(run.score, users.test) for run in runs]
-        results.add_rankings(name, model, ranks, ks={20, *ks})
-
-
-tuned = tune_baselines(study.users)
-evaluate(shop.name, study.users, tuned, vaes)
+compared = scr.compare(prepared, results)  # tunes the baselines, and scores every model on test
+if note := sentences.about_large_models(scr.candidates(settings), len(train.items)):
+    page.say(note)
 
 # %% tags=["hide-input"]
 for other in other_shops:
-    more = prepare_styles(other, min_items, min_users, labelled_share, seed)
-    page.introduce(other, "" if more.styles else "It has no styles, so only some models run on it.")
-    its_vectors = more.item_vectors(word2vec, seed) if more.has_text else None
-    its_encoders = fit_encoders(more, its_vectors) if more.styles else []
-    if more.styles:
-        judge_profiles(other.name, more, its_vectors, its_encoders)
-    evaluate(
-        other.name,
-        more.users,
-        tune_baselines(more.users),
-        fit_vaes(more, its_vectors, its_encoders),
-    )
+    its = scr.prepare(other, settings.for_others)
+    page.introduce(other, "" if its.styles else "It has no styles, so only some models run on it.")
+    if its.styles:
+        scr.compare_profiles(its, results)
+    scr.compare(its, results)
 page.figure(
     plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "recall@20"], ["scr"]),
     f"Finding the hidden clicks of the test users of {shop.name}. Lines are 95% bootstrap "
@@ -467,13 +404,13 @@ page.results_table(results.frame(setting="").query("metric != 'style-auc'"))
 # show that a cost is exactly nothing, so we ask if it is under 2%.
 
 # %% tags=["hide-input"]
-if study.styles:
+if prepared.styles:
     gain = results.lift(shop.name, "scr", "vae-cf", "ndcg@20")
     page.verdict(results, shop, "SCR beats the plain VAE by 12% in NDCG@20", 0.12, gain, "+.1%")
     change = results.lift(shop.name, "scr", "scr-no-lp", "ndcg@20")
     claim = "label propagation costs nothing in NDCG@20"
     page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
-for rival in list(tuned)[1:]:
+for rival in list(compared.tuned)[1:]:
     gap = results.difference(shop.name, list(vaes)[-1], rival, "ndcg@20")
     page.say(page.compare(list(vaes)[-1], rival, "ndcg@20", gap))
 
@@ -503,9 +440,9 @@ page.say(f"NDCG@20 is {left_in:.3f} with her own items left in, and {taken_out:.
 # her profile agree with *itself*, when we draw five items again?
 
 # %%
-if study.styles:
+if prepared.styles:
     some = test.at_most(2000).shown.matrix
-    first, second = (encoders[0].profiles(some, seed=draw) for draw in (0, 1))
+    first, second = (text_encoders[0].profiles(some, seed=draw) for draw in (0, 1))
     scores = vaes["vae-cf"][0].score(some)
     summary = PCA(min(50, min(scores.shape) // 4 + 1), random_state=seed).fit_transform(scores)
     from_clicks = cross_val_predict(LinearRegression(), summary, first, cv=min(5, len(test)))
@@ -514,7 +451,7 @@ if study.styles:
     )
 
 # %% tags=["hide-input"]
-if study.styles:
+if prepared.styles:
     page.say(
         f"The guess has a correlation of {by_vae:.2f} with her profile.",
         f"A second draw has {by_draw:.2f}.",
@@ -536,19 +473,12 @@ if study.styles:
 # learns from every user, every clicked item and every label.
 
 # %% tags=["hide-input"]
-chosen = export_model
-if not shop.public:
-    found = {k: cached(search.validation_ndcg, m, train, validation) for k, m in tuned.items()}
-    found |= {name: max(runs[0].validation_ndcg) for name, runs in vaes.items()}
-    check_name(chosen := chosen or max(found, key=found.get), found, "model")
-    final = refit(shop, study, tuned.get(chosen) or vaes[chosen][0], word2vec)
-    offers = serving.recommendations(shop, final.score, final.clicks.items)
-    hand_over(output_dir, "recommendations.csv", offers, final)
+made = scr.export(prepared, compared)
 page.explain_export(
     shop,
-    "recommendations.csv",
-    f"It has each user's best 20 unseen and available items, by {chosen}.",
-    serving.FALLBACK,
+    made.file,
+    f"It has each user's best 20 unseen and available items, by {made.name}.",
+    sentences.FALLBACK,
 )
 
 # %% [markdown]
@@ -601,11 +531,13 @@ page.say(f"By hand: {answer:.3f}. By the library: {ranking.ndcg(one_user, 20)[0]
 # `validation_ndcg`?
 
 # %% tags=["hide-cell"]
-free = cached(SCR(beta=0, epochs=epochs, seed=seed, device=device).fit, train, validation)
+free = scr.fit_vae(prepared, "vae-cf", seed, beta=0)
 answer = max(free.validation_ndcg)
 for model in (vaes["vae-cf"][0], free):
     page.say(f"With β = {model.beta}, it is {max(model.validation_ndcg):.3f}.")
-page.say("Expect a small gap: dropout, which blanks parts of the code, does a similar job.")
+page.say(
+    "Expect a small gap: dropout, which blanks parts of the latent vector, does a similar job."
+)
 
 # %% [markdown]
 # **3.** One in five of a user's items is rustic. If five are drawn independently, what is the

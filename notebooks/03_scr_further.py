@@ -36,73 +36,65 @@ epochs: int = 12  # passes of the click VAE over the training users
 n_trees: int = 300  # trees in the random forest
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import pandas as pd
 
-from stylerec import chapter, page, plots
-from stylerec.cache import cached
+from stylerec.book import chapter, page, plots, sentences
+from stylerec.chapters import injection, lists, scr
+from stylerec.chapters.cache import cached
 from stylerec.data import load_all
 from stylerec.evaluation import ranking
 from stylerec.recommenders.baselines import EASE, Popularity
 from stylerec.recommenders.factors import IALS
-from stylerec.recommenders.search import best_on_validation, that_fit
 from stylerec.recommenders.slim import CollectiveSLIM
-from stylerec.scr import content, priors, rivals
-from stylerec.scr.data import prepare_styles
-from stylerec.scr.model import SCR
-from stylerec.scr.profiles import TextEncoder
+from stylerec.scr import content, rivals
 from stylerec.scr.steering import guess_styles
 
 results = chapter.start(globals())
-shop, *other_shops = load_all(data, ["interactions"])
-study = prepare_styles(shop, min_items, min_users, labelled_share, seed).with_styles(shop.name)
-vectors = study.item_vectors(word2vec, seed)
+settings = results.settings
+shop, *other_shops = load_all(data, scr.TABLES)
+prepared = injection.prepare(shop, settings)  # chapter 3's, but it insists on styles
+vectors = prepared.vectors
 page.introduce(shop, "The split is the chapter's.")
+
 
 # %% [markdown]
 # ## The text encoder: all of Table 3
 #
 # A **prior** is a distribution that the outputs are pulled towards. With one, the encoder gives a
-# mean and a variance for each style. In training its output is blurred by that much noise, and a KL
+# mean and a variance for each style. In training its output gets that much noise, and a KL
 # term pulls it towards the prior, as in the VAE. Under the **Gaussian** prior each style stands
 # alone. Under the **Dirichlet** prior they are shares that add up to 1, so they compete. The
 # **MSE** variant changes the target: it learns each style's *share* of the five items, by squared
 # error.
-
-# %%
-page.source(TextEncoder.label_loss)
-
-# %% [markdown]
+#
 # The paper does not give the KL term's weight. Ours is 0.01 a style; ten times that did no better
 # on validation. The second baseline is a **random forest**, a crowd of decision trees. The paper
 # grows 1,000 of them. To save time we grow fewer, each on 10,000 examples drawn afresh.
 
 
 # %%
-inputs = clicks, vectors, known = (study.users.train.matrix, vectors, study.labels_of("train"))
+def fit_encoders(prepared, **changes):
+    return [scr.fit_text_encoder(prepared, n, **changes) for n in settings.seeds]
 
 
-def fit_encoders(vectors, labels=known, **settings):
-    encoders = (TextEncoder(seed=seed + n, device=device, **settings) for n in range(n_seeds))
-    return [cached(encoder.fit, clicks, vectors, labels) for encoder in encoders]
-
-
+usual = scr.style_predictors(prepared)
 predictors = {
-    "random-forest": [cached(rivals.Forest(n_trees, seed=seed).fit, *inputs)],
-    "logistic-regression": [
-        cached(rivals.Linear(study.exam("validation"), seed=seed).fit, *inputs)
-    ],
-    "scr-mse": fit_encoders(vectors, loss="mse"),
-    "scr-dirichlet": fit_encoders(vectors, prior="dirichlet"),
-    "scr-gaussian": fit_encoders(vectors, prior="gaussian"),
-    "scr": fit_encoders(vectors),
+    "random-forest": [cached(rivals.Forest(n_trees, seed=seed).fit, *prepared.examples)],
+    "logistic-regression": usual["logistic-regression"],
+    "scr-mse": fit_encoders(prepared, loss="mse"),
+    "scr-dirichlet": fit_encoders(prepared, prior="dirichlet"),
+    "scr-gaussian": fit_encoders(prepared, prior="gaussian"),
+    "scr": usual["scr"],
 }
 
 # %% tags=["hide-input"]
-exam = study.exam("test")
-by_style = {name: exam.by_style(runs, vectors) for name, runs in predictors.items()}
-page.table(pd.DataFrame(by_style, study.styles))
+measure = prepared.style_auc("test")
+by_style = {name: measure.by_style(runs, vectors) for name, runs in predictors.items()}
+page.table(pd.DataFrame(by_style, prepared.styles))
 for name, runs in predictors.items():
-    results.put(shop.name, name, "style-auc", exam.mean(runs, vectors))
+    results.put(shop.name, name, "style-auc", scr.mean_auc(prepared, runs))
 page.figure(
     plots.intervals(results.frame(shop.name, ""), ["style-auc"], ["scr"]),
     "The mean of each column above. Lines are 95% bootstrap intervals over test items. They move "
@@ -112,8 +104,8 @@ page.figure(
 
 
 def auc_gap(model, rival):
-    gap = exam.mean(predictors[model], vectors, minus=(predictors[rival], vectors))
-    results.put(shop.name, model, "style-auc", gap, f"minus {rival}")
+    gap = scr.mean_auc(prepared, predictors[model], minus=(prepared, predictors[rival]))
+    results.put(shop.name, model, "style-auc", gap, minus=rival)
     return gap
 
 
@@ -139,7 +131,7 @@ page.verdict(results, shop, claim, 0, auc_gap("scr", "random-forest"))
 # would have no spread across users, and an AUC of 0.5.
 
 # %%
-made_up, _ = content.labelled_samples(exam.histories, vectors, exam.labels, seed)
+made_up, _ = content.propagate_labels(measure.histories, vectors, measure.labels, seed)
 for name in ("scr", "scr-mse"):
     spread = predictors[name][0].predict(made_up).std(axis=0).mean()
     auc = results.get(shop.name, name, "style-auc").value
@@ -162,21 +154,21 @@ page.verdict(results, shop, claim, 0.45, auc_gap("scr", "scr-mse"))
 # has seen the test items' *clicks*, so it says less about a brand-new item.
 
 # %%
-leaky_vectors = study.item_vectors(word2vec, seed, mask=False)
-guessed = (cached(guess_styles, *inputs) > 0.5).astype("float32")
+leaky = replace(prepared, mask_names=False)
+guessed = (cached(guess_styles, *prepared.examples) > 0.5).astype("float32")
 larger = {"hidden": 256, "dropout": 0.05, "steps": 4000, "weight_decay": 0.1}
 variants = {
-    "names left in": (fit_encoders(leaky_vectors), leaky_vectors),
-    "a larger network": (fit_encoders(vectors, **larger), vectors),
-    "that and guessed labels": (fit_encoders(vectors, guessed, **larger), vectors),
+    "names left in": (leaky, fit_encoders(leaky)),
+    "a larger network": (prepared, fit_encoders(prepared, **larger)),
+    "that and guessed labels": (prepared, fit_encoders(prepared, labels=guessed, **larger)),
 }
 
 # %% tags=["hide-input"]
 for setting, variant in variants.items():
-    found = exam.mean(*variant)
-    gap = exam.mean(*variant, minus=(predictors["scr"], vectors))
+    found = scr.mean_auc(*variant)
+    gap = scr.mean_auc(*variant, minus=(prepared, predictors["scr"]))
     results.put(shop.name, "scr", "style-auc", found, setting)
-    results.put(shop.name, "scr", "style-auc", gap, f"{setting} minus scr")
+    results.put(shop.name, "scr", "style-auc", gap, setting, minus="scr")
     page.say(f"With {setting}, the mean AUC is {found.value:.3f}: a change of {gap:+.3f}.")
 
 # %% [markdown]
@@ -185,29 +177,22 @@ for setting, variant in variants.items():
 # If only one model is tuned, a comparison measures the tuning. So every setting below is tried on
 # all three VAEs, on validation, and the chapter gives all three the same one. (We found that one by
 # a wider search on the plain VAE alone, which could favour it a little.) The first row is the
-# chapter's: 400 hidden units, a code of 400 numbers, and dropout at the decoder's input, where the
+# chapter's: 400 hidden units, 400 latent dimensions, and dropout at the decoder's input, where the
 # paper puts it (ours spares the profile). **Dropout** blanks some of a layer's inputs at random
 # during training.
 
 # %%
-SETTINGS = {
+SEARCH = {
     "the chapter's": {},
     "dropout at the input": {"input_dropout": 0.4, "decoder_dropout": 0.0},
-    "600 hidden, a code of 200": {"hidden": 600, "latent": 200},
+    "600 hidden, 200 latent": {"hidden": 600, "latent": 200},
     "faster inner layers": {"inner_rate": 1e-3},
 }
-
-
-def fit_vae(users, encoder, **settings):
-    vae = SCR(encoder, **{"epochs": epochs, "seed": seed, "device": device} | settings)
-    return cached(vae.fit, users.train, users.validation)
-
-
-blank = TextEncoder(seed=seed, device=device).untrained(vectors, len(study.styles))
-conditions = {"vae-cf": None, "scr-no-lp": blank, "scr": predictors["scr"][0]}
 searched = {
-    name: {model: fit_vae(study.users, e, **settings) for model, e in conditions.items()}
-    for name, settings in SETTINGS.items()
+    name: {
+        model: scr.fit_vae(prepared, model, seed, **changes) for model in scr.vae_names(prepared)
+    }
+    for name, changes in SEARCH.items()
 }
 
 # %% tags=["hide-input"]
@@ -216,22 +201,19 @@ page.table(scores.assign(mean=scores.mean(axis=1)))
 page.say(f"Those are validation NDCG@20s. The best mean is for: {scores.mean(axis=1).idxmax()}.")
 
 # %% [markdown]
-# ### Other priors on the code
+# ### Other priors on the latent vector
 #
-# The paper found that a Dirichlet prior on the code did not help. It also replaced the KL term with
-# an **adversary**, a small network that tries to tell codes from plain noise while the encoder
-# tries to fool it. That gained 0.002 in NDCG@20, for five times as many epochs. We give both
-# variants two prices $\beta$ to choose from, and twice the epochs.
-
-# %%
-page.source(priors.Adversary.forward)
+# The paper found that a Dirichlet prior on the latent vector did not help. It also replaced the KL
+# term with an **adversary**, a small network that tries to tell latent vectors from plain noise
+# while the encoder tries to fool it. That gained 0.002 in NDCG@20, for five times as many epochs.
+# We give both variants two prices $\beta$ to choose from, and twice the epochs.
 
 # %%
 fitted = {"scr": searched["the chapter's"]["scr"]}
 fitted["scr-input-dropout"] = searched["dropout at the input"]["scr"]
 for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items():
     tries = [
-        fit_vae(study.users, conditions["scr"], prior=prior, beta=beta, epochs=2 * epochs)
+        scr.fit_vae(prepared, "scr", seed, prior=prior, beta=beta, epochs=2 * epochs)
         for beta in prices
     ]
     fitted[f"scr-{prior}-code"] = max(tries, key=lambda vae: max(vae.validation_ndcg))
@@ -246,28 +228,28 @@ for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items(
 
 
 # %%
-def fit_cslim(study):
-    if note := that_fit({"cslim": [CollectiveSLIM([])]}, len(study.texts))[1]:
-        page.say(note)
+def fit_cslim(prepared):
+    texts, users = prepared.texts, prepared.train
+    grid = [CollectiveSLIM(texts, *setting) for setting in [(0, 30), (10, 30), (10, 200)]]
+    if not (best := lists.tune({"cslim": grid}, users, prepared.validation).get("cslim")):
+        page.say(sentences.about_large_models({"cslim": grid}, len(texts)))
         return {}
-    grid = [CollectiveSLIM(study.texts, *setting) for setting in [(0, 30), (10, 30), (10, 200)]]
-    best = best_on_validation(grid, users := study.users.train, study.users.validation)
     page.say(
         f"cSLIM takes a text weight of {best.text_weight} and a ridge penalty of {best.ridge}."
     )
     return {"cslim": cached(best.fit, users), "slim": cached(grid[0].fit, users)}
 
 
-def evaluate(name, users, models):
+def evaluate(name, prepared, models):
     for model, run in models.items():
-        results.add_rankings(name, model, [ranking.rank_hidden(run.score, users.test)])
+        results.add_rankings(name, model, [ranking.rank_hidden(run.score, prepared.test)])
     page.results_table(results.frame(name, "").query("metric != 'style-auc'"))
     if "cslim" in models:
         gap = results.difference(name, "cslim", "slim", "ndcg@20")
         page.say(page.compare("cslim", "slim", "ndcg@20", gap))
 
 
-evaluate(shop.name, study.users, compared := fitted | fit_cslim(study))
+evaluate(shop.name, prepared, compared := fitted | fit_cslim(prepared))
 
 # %% tags=["hide-input"]
 claims = {
@@ -278,7 +260,7 @@ claims = {
 for pair, claim in claims.items():
     if pair[1] in compared:
         page.verdict(results, shop, *claim, results.difference(shop.name, *pair, "ndcg@20"))
-claim = "the usual prior on the code is no worse than a Dirichlet in NDCG@20"
+claim = "the usual prior on the latent vector is no worse than a Dirichlet in NDCG@20"
 change = results.lift(shop.name, "scr", "scr-dirichlet-code", "ndcg@20")
 page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
 
@@ -294,31 +276,25 @@ page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
 
 
 # %%
-def without_labels(study):
-    users = study.users
+def without_labels(its):
     grids = {
         "popularity": [Popularity()],
         "ials": [IALS(n, penalty, seed=seed) for n in (32, 128, 256) for penalty in (10, 40)],
         "ease": [EASE(penalty) for penalty in (30, 100, 300, 1000)],
     }
-    grids, _ = that_fit(grids, len(study.texts))
-    models = {k: best_on_validation(g, users.train, users.validation) for k, g in grids.items()}
-    models = {k: model.fit(users.train) for k, model in models.items()} | fit_cslim(study)
-    models["vae-cf"] = fit_vae(users, None)
-    if study.has_text:
-        blank = TextEncoder(seed=seed, device=device).untrained(
-            study.item_vectors(word2vec, seed), 8
-        )
-        models["scr-no-lp"] = fit_vae(users, blank)
-    return models
+    tuned = lists.tune(grids, its.train, its.validation)
+    models = {name: lists.fitted(model, its.train) for name, model in tuned.items()} | fit_cslim(
+        its
+    )
+    return models | {name: scr.fit_vae(its, name, seed) for name in scr.vae_names(its)[:2]}
 
 
 # %% tags=["hide-input"]
 for other in other_shops:
-    more = prepare_styles(other, min_items, min_users, labelled_share, seed)
-    sizes = f"{len(more.users.train):,} training users and {len(more.texts):,} items"
+    more = scr.prepare(other, settings)
+    sizes = f"{len(more.train):,} training users and {len(more.texts):,} items"
     page.introduce(other, f"After the filter it has {sizes}.")
-    evaluate(other.name, more.users, models := without_labels(more))
+    evaluate(other.name, more, models := without_labels(more))
     page.figure(
         plots.intervals(results.frame(other.name, ""), ["ndcg@20", "recall@20"], ["scr-no-lp"]),
         f"The test users of {other.name}. Lines are 95% bootstrap intervals over users. Clicks are "

@@ -19,9 +19,9 @@
 # A reader of thrillers ticks "romance" in the shop's style quiz. She does not want the romance
 # best-seller list. She wants *her* kind of book, with more romance in it.
 #
-# The last chapter's model takes a style profile as an input, twice. **Style injection**
-# ([Iqbal, Aryafar and Anderton, 2019](https://arxiv.org/abs/1907.12388)) gives the encoder her real
-# profile, and tells the decoder a different one. The hope is that the code keeps who she is, while
+# The last chapter's model takes a style profile as an input, twice. **Style injection** ([Iqbal,
+# Aryafar and Anderton, 2019](https://arxiv.org/abs/1907.12388)) gives the encoder her real profile,
+# and tells the decoder a different one. The hope is that the latent vector keeps who she is, while
 # the new profile changes the style. Nothing is retrained.
 #
 # **You will learn to**
@@ -57,28 +57,23 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from stylerec import chapter, explorers, page, plots
-from stylerec.cache import cached
-from stylerec.data import load, load_all
+from stylerec.book import chapter, explorers, page, plots, sentences
+from stylerec.chapters import injection, steering
+from stylerec.chapters.injection import STRENGTHS, fit_restyler, lists_of
+from stylerec.chapters.steering import Outcome
+from stylerec.data import load_all
+from stylerec.data.boutique import simulate
 from stylerec.data.timed import TimedClicks
 from stylerec.evaluation import intervals
-from stylerec.exports import hand_over
-from stylerec.parameters import check_name
 from stylerec.recommenders.base import top_lists, top_matrix
-from stylerec.recommenders.serving import FALLBACK
 from stylerec.recommenders.top import top_places
-from stylerec.scr import feedback, injection, serving, steering
-from stylerec.scr.data import prepare_styles
-from stylerec.scr.injection import Outcome
-from stylerec.scr.model import SCR
-from stylerec.scr.profiles import TextEncoder
-from stylerec.scr.report import record
-from stylerec.scr.restyler import METHODS, Restyler
+from stylerec.scr import feedback
+from stylerec.scr.restyler import METHODS, interpolate
 
 # %% tags=["hide-input"]
 results = chapter.start(globals())
-check_name(export_model or "steered", METHODS, "model")
-shop, *other_shops = load_all(data, ["interactions"])
+settings = results.settings
+shop, *other_shops = load_all(data, injection.TABLES)
 
 # %% [markdown]
 # These are chapter 3's models. They come from the cache if that chapter has been executed, and are
@@ -86,19 +81,9 @@ shop, *other_shops = load_all(data, ["interactions"])
 
 
 # %%
-def trained(shop, min_users=min_users, n_seeds=n_seeds, min_items=min_items):
-    study = prepare_styles(shop, min_items, min_users, labelled_share, seed).with_styles(shop.name)
-    users, models = study.users, []
-    inputs = (users.train.matrix, study.item_vectors(word2vec, seed), study.labels_of("train"))
-    for n in range(seed, seed + n_seeds):
-        encoder = cached(TextEncoder(seed=n, device=device).fit, *inputs)
-        vae = SCR(encoder, epochs=epochs, seed=n, device=device)
-        models.append(cached(vae.fit, users.train, users.validation))
-    return study, models
-
-
-study, models = trained(shop)
-model, styles, test = models[0], study.styles, study.users.test
+prepared = injection.prepare(shop, settings)
+models = injection.fit_models(prepared)
+model, styles, test = models[0], prepared.styles, prepared.test
 page.introduce(shop, f"We steer the lists of its {len(test):,} test users.")
 
 # %% [markdown]
@@ -110,7 +95,7 @@ page.introduce(shop, f"We steer the lists of its {len(test):,} test users.")
 boxes = {"her own\nprofile": (1.2, 1), "the wanted\nprofile": (3.6, 1), "her clicks": (0, 0)}
 boxes |= {
     "encoder": (1.2, 0),
-    "code": (2.4, 0),
+    "latent\nvector": (2.4, 0),
     "decoder": (3.6, 0),
     "a score for\neach item": (4.8, 0),
 }
@@ -118,16 +103,14 @@ page.figure(
     plots.diagram(boxes, [(0, 3), (1, 5), (2, 3), (3, 4), (4, 5), (5, 6)], learnt=[3, 5]),
     "Style injection. The blue networks are chapter 3's, unchanged. In training, the two profiles were "
     "always the same.",
-    alt="Her clicks and profile enter the encoder; its code and the wanted profile, the decoder.",
+    alt="Her clicks and profile enter the encoder; its output and the wanted profile, the decoder.",
 )
 
 # %% [markdown]
-# This is the whole method.
-
-# %%
-page.source(SCR.inject)
-
-# %% [markdown]
+# This is the whole method. With $s$ for her own profile, and $s'$ for the one that she wants:
+#
+# $$z = \text{encoder}(\text{clicks},\, s) \qquad \text{scores} = \text{decoder}(z,\, s')$$
+#
 # The paper's choice of wanted profile is **one-hot**: 1 for the style asked for, and 0 for all the
 # rest. With three styles, a reader whose own profile is (0.9, 0.1, 0.4) and who asks for the second
 # is decoded as (0, 1, 0).
@@ -136,8 +119,8 @@ page.source(SCR.inject)
 # her profile: a plausible wish, but not what she usually reads.
 
 # %%
-reader = study.users.validation.shown.rows([0])
-own = model.encoder.profiles(reader.matrix)[0]
+reader = prepared.validation.shown.rows([0])
+own = model.text_encoder.profiles(reader.matrix)[0]
 favourite, *others = (styles[number] for number in np.argsort(-own))
 wish = others[len(others) // 2]
 wanted = feedback.one_hot(styles, wish)
@@ -174,7 +157,7 @@ profiles = {
 }
 if "rating" in shop["interactions"]:
     ratings = (shop["interactions"], shop.scale("rating")[1])
-    profiles["her ratings"] = feedback.from_ratings(model.encoder, reader, *ratings)[0]
+    profiles["her ratings"] = feedback.from_ratings(model.text_encoder, reader, *ratings)[0]
 
 
 # %% tags=["hide-input"]
@@ -190,14 +173,15 @@ page.table(summary)
 
 # %% [markdown]
 # The paper also suggests reading the profile from her **last five** items, so that the list follows
-# her mood while the code still holds her whole history. That needs times, so we try it on
+# her mood while the latent vector still holds her whole history. That needs times, so we try it on
 # `boutique`, our **simulated** shop. Its tastes never change, so this shows only the mechanism.
 
 # %%
-boutique = load("boutique")
-_, (small,) = trained(boutique, min_items=5, min_users=5, n_seeds=1)
+boutique = simulate().shop
+few = settings.for_others.but(min_items=5, min_users=5, n_seeds=1)
+(small,) = injection.fit_models(injection.prepare(boutique, few))
 visitors = TimedClicks.from_table(boutique["interactions"], small.clicks.items)
-moved = new_items(small, visitors, feedback.from_recent(small.encoder, visitors))
+moved = new_items(small, visitors, feedback.from_recent(small.text_encoder, visitors))
 page.say(f"In the simulated shop, the last five items replace {moved.mean():.1f} of a top 20.")
 
 # %% [markdown]
@@ -208,15 +192,7 @@ page.say(f"In the simulated shop, the last five items replace {moved.mean():.1f}
 
 
 # %%
-def fit(study, model, method):
-    return Restyler(model, study.styles, method).fit(study.labels_of("train"))
-
-
-def lists_of(way, users, strengths):
-    return cached(injection.steer, way.model.score, way.steer, users, len(way.styles), strengths)
-
-
-runs = [lists_of(fit(study, m, "one-hot-dial"), test, [0, 1]) for m in models]
+runs = [lists_of(fit_restyler(prepared, m, "one-hot-dial"), test, [0, 1]) for m in models]
 plain, injected = zip(*runs, strict=True)  # each holds, for each seed, a list per style and user
 
 # %% [markdown]
@@ -225,8 +201,10 @@ plain, injected = zip(*runs, strict=True)  # each holds, for each seed, a list p
 # on our data.
 
 # %%
-own_profiles = np.mean([m.encoder.profiles(test.shown.matrix) for m in models], axis=0)
-read = [list(map(m.encoder.profiles, lists)) for m, lists in zip(models, injected, strict=True)]
+own_profiles = np.mean([m.text_encoder.profiles(test.shown.matrix) for m in models], axis=0)
+read = [
+    list(map(m.text_encoder.profiles, lists)) for m, lists in zip(models, injected, strict=True)
+]
 read = np.mean(read, axis=0)  # style injected × user × style read
 shift = (read - own_profiles).mean(axis=1)
 
@@ -270,7 +248,7 @@ for reading, rise in readings.items():
 # the same change can look larger when counted.
 
 # %%
-truth = study.labels.to_numpy()
+truth = prepared.labels.to_numpy()
 before, after = Outcome.of(plain, test, truth), Outcome.of(injected, test, truth)
 
 # %% tags=["hide-input"]
@@ -295,20 +273,20 @@ page.figure(
 # - `style-ndcg`: NDCG@20 against only her hidden items *of that style*, where she has any. It asks
 #   whether the romance that we added is her kind of romance.
 #
-# ## A dial, and some rivals
+# ## Strength, and some rivals
 #
-# A shop will want to say *how much*. Any method gets a **strength** dial if we scale its change to
-# the scores.
-
-# %%
-page.source(injection.dial)
-
-# %% [markdown]
+# A shop will want to say *how much*. Any method gets a **strength** if we interpolate between the
+# plain scores and its own.
+#
+# $$\text{scores} = \text{plain} + \text{strength} \times (\text{steered} - \text{plain})$$
+#
+# At 0 nothing changes, 1 is the method as it stands, and 2 doubles its change.
+#
 # **Try it** on the first six validation users. A strength of 1 is the paper's one-hot injection.
 
 # %% tags=["hide-input"]
-readers = study.users.validation.shown.rows(np.arange(len(study.users.validation))[:6])
-explorers.injection(model, readers, styles, shop.titles(), study.labels)
+readers = prepared.validation.shown.rows(np.arange(len(prepared.validation))[:6])
+explorers.injection(model, readers, styles, shop.titles(), prepared.labels)
 
 # %% [markdown]
 # **Re-ranking** is the obvious rival: keep the plain scores, and add a bonus to each item for its
@@ -317,46 +295,31 @@ explorers.injection(model, readers, styles, shop.titles(), study.labels)
 # also looks at which items are clicked together. Neither sees a label that was kept back.
 #
 # **`steered`** is ours. SCR's decoder was only ever taught to rebuild *all* of a user's clicks, and
-# a one-hot is a profile that it has hardly seen. So we train a copy on requests. It also gets a
+# a one-hot is a profile that it has hardly seen. So we train a copy on wishes. It also gets a
 # learnt bonus for each style and item, which starts out as `rerank`'s. At each step we
 #
 # 1. hide some of a user's clicks;
 # 2. pretend that she asked for a style that the hidden ones have;
 # 3. reward the network for finding the hidden clicks, above all those of that style.
-
-# %%
-page.source(steering.Steered.loss)
-
-# %% [markdown]
-# More training might help even with no requests in it. So there is one more rival, as a control:
-# `rerank-trained` gets the same extra training with meaningless requests, and is then re-ranked.
 #
-# Here are all four, with the paper's method as `one-hot-dial`. `guesses` has a row for each item,
-# and a column for each style.
+# More training might help even with no wishes in it. So there is one more rival, as a control:
+# `rerank-trained` gets the same extra training with meaningless wishes, and is then re-ranked.
+#
+# Here they all are. An item's *guess* is its chance of having the wanted style.
+#
+# | Method | Its scores at strength 1 |
+# |---|---|
+# | `one-hot-dial` | the paper's: the decoder's, given a one-hot profile |
+# | `rerank-text`, `rerank` | the plain scores, plus 3 × the item's guess |
+# | `rerank-trained` | the control's scores, plus 3 × the item's guess |
+# | `steered` | those of the decoder that was trained on wishes |
+#
+# Now we vary each strength on the *validation* users, counting with no test item's label, and see
+# what each gain in presence costs.
 
 # %%
-page.source(Restyler.steer)
-
-# %% [markdown]
-# Now we turn each dial on the *validation* users, counting with no test item's label, and see what
-# each gain in presence costs.
-
-# %%
-STRENGTHS = (0, 0.4, 0.7, 0.9, 1.1, 1.4, 1.9, 2.6)
-
-
-def sweep(study, model):
-    users, labels, curves = study.users.validation.at_most(2000), study.labels_for_choosing(), {}
-    for name in METHODS:
-        settings = lists_of(fit(study, model, name), users, STRENGTHS)
-        curves[name] = [Outcome.of([lists], users, labels) for lists in settings]
-    base = max(curves["rerank"][0].presence.mean(), 1e-9)
-    lifts = {name: [o.presence.mean() / base - 1 for o in curve] for name, curve in curves.items()}
-    return curves, lifts
-
-
-curves, lifts = sweep(study, model)
-common_lift, _ = injection.set_dials(wanted_lift, STRENGTHS, lifts)
+swept = injection.sweep(prepared, model)  # every method, at each of STRENGTHS
+curves, lifts = swept.curves, swept.lifts
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.5), sharex=True)
@@ -367,12 +330,12 @@ for (name, curve), colour, marker in zip(curves.items(), colours, "s^Dxo", stric
     left.plot(lifts[name], kept, label=name, **look)
     right.plot(lifts[name], [o.style_ndcg_by_user().mean() for o in curve], **look)
 for panel, measure in ((left, "ndcg-kept"), (right, "style-ndcg")):
-    panel.axvline(common_lift, color=plots.GREY, linestyle=":")
+    panel.axvline(swept.lift, color=plots.GREY, linestyle=":")
     panel.set(xlabel="presence-lift", ylabel=measure)
 figure.legend(loc="outside lower center", ncols=5)
 page.figure(
     figure,
-    f"Presence against relevance, on validation. Each line is one dial, turned from 0 to "
+    f"Presence against relevance, on validation. Each line is one method, at strengths from 0 to "
     f"{STRENGTHS[-1]}. Higher is better, and the dotted line marks the lift at which we test.",
     alt="Two panels of four curves: the NDCG kept, and the style NDCG, against the lift in presence.",
 )
@@ -380,17 +343,17 @@ page.figure(
 # %% [markdown]
 # ## Common mistake: comparing at different strengths
 #
-# Suppose that we set each dial by feel, with a gentle setting for one method and a firm one for
+# Suppose that we set each strength by feel, with a gentle setting for one method and a firm one for
 # another, and then reported only the relevance kept.
 
 # %%
-settings = {"one-hot-dial": 1, "steered": 5}  # places on the dial
+by_feel = {"one-hot-dial": 1, "steered": 5}  # places in STRENGTHS
 table = {
     f"{name} at {STRENGTHS[place]}": {
         "ndcg-kept": curves[name][place].ndcg.mean() / curves[name][0].ndcg.mean(),
         "presence-lift": lifts[name][place],
     }
-    for name, place in settings.items()
+    for name, place in by_feel.items()
 }
 page.table(pd.DataFrame(table).T)
 
@@ -400,43 +363,28 @@ page.table(pd.DataFrame(table).T)
 #
 # ## Results
 #
-# So methods must be compared at **equal presence**. We set each dial where its validation curve
+# So methods must be compared at **equal presence**. We set each strength where its validation curve
 # meets the dotted line, and then test once. `one-hot` is the paper's method as it stands, which is
 # `one-hot-dial` at a strength of 1.
 
 
 # %%
-def set_dials(lifts):
-    lift, dials = injection.set_dials(wanted_lift, STRENGTHS, lifts)
-    strengths = ", ".join(f"{method} {strength:.2f}" for method, strength in dials.items())
-    short = ", ".join(method for method in METHODS if max(lifts[method]) < lift)
+def compare(prepared):
+    swept = injection.compare(prepared, results)
+    strengths = ", ".join(f"{method} {value:.2f}" for method, value in swept.strengths.items())
+    short = ", ".join(method for method in METHODS if method not in swept.able)
     page.say(
-        f"We compare at a lift of {lift:.2f}. The strengths for it are: {strengths}.",
+        f"We compare at a lift of {swept.lift:.2f}. The strengths for it are: {strengths}.",
         short and f"These fall far short of it, and are shown at their best: {short}.",
     )
-    return dials
 
 
-# %%
-def evaluate(name, study, models, dials):
-    users, found = study.users.test, {}
-    for model in models:
-        ends = lists_of(fit(study, model, "one-hot-dial"), users, [0, 1])
-        lists = dict(zip(["plain", "one-hot"], ends, strict=True))
-        for method in METHODS:
-            (lists[method],) = lists_of(fit(study, model, method), users, [dials[method]])
-        for method in lists:
-            found.setdefault(method, []).append(lists[method])
-    record(results, name, found, study, models[0].encoder.vectors)
-
-
-evaluate(shop.name, study, models, dials := set_dials(lifts))
+compare(prepared)
 
 # %% tags=["hide-input"]
 for other in other_shops:
     page.introduce(other)
-    more, fitted = trained(other)
-    evaluate(other.name, more, fitted, set_dials(sweep(more, fitted[0])[1]))
+    compare(injection.prepare(other, settings.for_others))
 headline = ["presence-lift", "ndcg-kept", "style-ndcg"]
 page.figure(
     plots.intervals(results.frame(shop.name, "").query("model != 'plain'"), headline, ["steered"]),
@@ -453,9 +401,7 @@ if (
     <= 0
     < results.get(shop.name, "steered", "style-ndcg", "minus rerank").low
 ):
-    page.say(
-        "So what steered gains over rerank may come from more training, not from the requests."
-    )
+    page.say("So what steered gains over rerank may come from more training, not from the wishes.")
 gap = results.difference(shop.name, "steered", "rerank", "presence")
 page.say(f"As a check on equal presence, steered's minus rerank's is {gap:+.3f}.")
 
@@ -486,10 +432,10 @@ page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
 # for the style most *allied* to it. The correlations are those of chapter 3.
 
 # %%
-links = pd.DataFrame(model.encoder.profiles(study.users.train.matrix)).corr().fillna(0)
+links = pd.DataFrame(model.text_encoder.profiles(prepared.train.matrix)).corr().fillna(0)
 links = links.mask(np.eye(len(styles), dtype=bool)).iloc[own_profiles.argmax(axis=1)]
 asks = {"most allied": links.idxmax(axis=1), "most opposed": links.idxmin(axis=1)}
-survives = np.mean(list(map(injection.overlap, plain, injected, strict=True)), axis=0)
+survives = np.mean(list(map(steering.overlap, plain, injected, strict=True)), axis=0)
 everyone = np.arange(len(test))
 
 # %% tags=["hide-input"]
@@ -504,14 +450,14 @@ rows = {
 }
 page.table(pd.DataFrame(rows).T.map("{:.0%}".format))
 gap = intervals.paired_difference(*(survives[everyone, asks[ask]] for ask in reversed(asks)))
-results.put(shop.name, "one-hot", "list-kept", gap, "opposed minus allied")
+results.put(shop.name, "one-hot", "list-kept", gap, "opposed", minus="allied")
 claim = "an opposed style leaves more of the user's own list in place (in percentage points)"
 page.verdict(results, shop, claim, 0, gap, "+.1%")
 opposed = rows["most opposed"]
 page.say(
-    "Here an opposed request does take, and her old interests pay for it."
+    "Here an opposed wish does take, and her old interests pay for it."
     if opposed["style's share, injected"] > 0.25
-    else "Here an opposed request does little. However graceful, to her that is a quiz that failed."
+    else "Here an opposed wish does little. However graceful, to her that is a quiz that failed."
 )
 
 # %% [markdown]
@@ -529,21 +475,12 @@ page.say(
 
 
 # %% tags=["hide-input"]
-def on_validation(name):
-    return np.interp(dials[name], STRENGTHS, [o.style_ndcg_by_user().mean() for o in curves[name]])
-
-
-able = [name for name in METHODS if max(lifts[name]) >= common_lift]
-chosen = export_model or max(able, key=on_validation)
-if not shop.public:
-    tried = Restyler(model, styles, chosen, strength=dials[chosen] or 1.0)
-    final = serving.refit_restyler(shop, study, tried, word2vec)
-    hand_over(output_dir, "injected.csv", serving.injected(shop, final), final)
+made = injection.export(prepared, swept)
 page.explain_export(
     shop,
-    "injected.csv",
-    f"It has 20 unseen and available items for each user and style, by {chosen} at a strength of",
-    f"{dials[chosen] or 1:.2f}. {FALLBACK}",
+    made.file,
+    f"It has 20 unseen and available items for each user and style, by {made.name} at a strength of",
+    f"{made.model.strength if made.model else 1:.2f}. {sentences.FALLBACK}",
 )
 
 # %% [markdown]
@@ -560,8 +497,8 @@ page.explain_export(
 # Why does the encoder get her real profile, and only the decoder the wanted one?
 # </summary>
 #
-# The code should still say who she is. The encoder learnt to make it from clicks and a profile that
-# agree with each other.
+# The latent vector should still say who she is. The encoder learnt to make it from clicks and a
+# profile that agree with each other.
 #
 # </details>
 # <details><summary>What is wrong with asking the text encoder whether injection worked?</summary>
@@ -587,14 +524,14 @@ page.explain_export(
 
 
 # %% tags=["hide-cell"]
-def raise_one(histories, plain, request):
-    return model.inject(histories, np.maximum(model.encoder.profiles(histories), request))
+def raise_one(histories, plain, wish):
+    return model.inject(histories, np.maximum(model.text_encoder.profiles(histories), wish))
 
 
-users, paper = study.users.validation, fit(study, model, "one-hot-dial").steer
+users, paper = prepared.validation, fit_restyler(prepared, model, "one-hot-dial").steer
 for name, rule in {"one-hot": paper, "raise one": raise_one}.items():
-    lists = injection.steer(model.score, rule, users, len(styles), [1])
-    found = Outcome.of(lists, users, study.labels_for_choosing())
+    lists = steering.steer(model.score, rule, users, len(styles), [1])
+    found = Outcome.of(lists, users, prepared.labels_for_choosing())
     page.say(f"{name}: presence {found.presence.mean():.1%}, NDCG@20 {found.ndcg.mean():.3f}.")
 answer = found.presence.mean()
 
@@ -616,7 +553,7 @@ page.say(
 
 # %% tags=["hide-cell"]
 answer = (3 - 0) / ((4 - 0) - (1 - 3))  # the head start, over the speed at which it is lost
-level = injection.dial(np.array([3, 0]), np.array([1, 4]), answer)
+level = interpolate(np.array([3, 0]), np.array([1, 4]), answer)
 page.say(f"At {answer}, where the two score {level[0]:g} and {level[1]:g}.")
 
 # %% [markdown]

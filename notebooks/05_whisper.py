@@ -55,32 +55,35 @@ ks: list[int] = [10]  # lengths of list to score on the whole catalogue, beside 
 export_model: str = ""  # answers a shop's open requests; empty takes the best on validation
 
 # %% tags=["hide-input"]
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from stylerec import chapter, page, plots
+from stylerec.book import chapter, insight, page, plots
+from stylerec.chapters.whisper import (
+    TABLES,
+    compare,
+    export,
+    fit_runs,
+    open_requests,
+    prepare,
+    validation_mrr,
+)
 from stylerec.data import load_all
 from stylerec.evaluation import ranking
-from stylerec.exports import hand_over
-from stylerec.parameters import check_name
 from stylerec.pretrained import model_label, model_source
-from stylerec.whisper import fusion, protocols, serving
+from stylerec.whisper import protocols, serving
 from stylerec.whisper.bm25 import bm25_scores
-from stylerec.whisper.full import cosine_loss
 from stylerec.whisper.keywords import CATEGORIES, highlight
-from stylerec.whisper.lite import matching_loss
-from stylerec.whisper.pairs import split_requests
-from stylerec.whisper.study import BASELINES, MODELS, Study
-from stylerec.whisper.training import contrastive_loss
+from stylerec.whisper.matchers import ExpandedBM25
+from stylerec.whisper.study import MATCHERS
 from stylerec.words import stems
 
 # %% tags=["hide-input"]
 results = chapter.start(globals())
-check_name(export_model or "ours", MODELS, "model")
-shop, *other_shops = load_all(data, ["requests"])
+settings = results.settings
+shop, *other_shops = load_all(data, TABLES)
 
 # %% [markdown]
 # ## Look at the requests
@@ -92,19 +95,18 @@ shop, *other_shops = load_all(data, ["requests"])
 
 
 # %%
-def prepare(shop):
-    split = split_requests(shop, seed)
-    validation, test = split.validation.affordable(), split.test.affordable()
+def introduce(prepared):
+    train, validation, test = prepared.split.train, prepared.split.validation, prepared.split.test
     page.introduce(
-        shop,
-        f"{len(split.train.requests):,} requests train, {len(validation.requests):,} validate",
-        f"and {len(test.requests):,} test. Validation searches {len(split.validation.items):,}",
-        f"items, and the test {len(split.test.items):,}.",
+        prepared.shop,
+        f"{len(train.requests):,} requests train, {len(validation.requests):,} validate",
+        f"and {len(test.requests):,} test. Validation searches {len(validation.items):,}",
+        f"items, and the test {len(test.items):,}.",
     )
-    return Study(split.train, validation, encoder, device), test
 
 
-study, test = prepare(shop)
+introduce(prepared := prepare(shop, settings))
+study, test = prepared.study, prepared.split.test
 
 # %% [markdown]
 # How often do a request and its item use the same words? We compare **stems**, so that "sleeve" and
@@ -144,7 +146,7 @@ page.figure(
 toy_items = ["scarlet evening gown", "red cotton socks", "blue denim jacket"]
 toy_request = "a red dress for a party"
 by_words = bm25_scores([toy_request], toy_items)[0]
-by_meaning = study.vectors(toy_items) @ study.vectors([toy_request])[0]
+by_meaning = study.frozen.vectors(toy_items) @ study.frozen.vectors([toy_request])[0]
 
 # %% tags=["hide-input"]
 page.table(pd.DataFrame({"item": toy_items, "BM25": by_words, "encoder": by_meaning}), index=False)
@@ -191,13 +193,14 @@ page.say(highlight("Two dresses and a warm jacket, please", keywords or CATEGORI
 #
 # The data holds only right answers, so wrong ones, or **negatives**, have to be made. Whisper gives
 # each request one random item. Its loss is the cosine embedding loss:
+#
+# $$\text{loss} = \begin{cases} 1 - \cos & \text{for a right pair} \\
+# \max(0, \cos) & \text{for a negative} \end{cases}$$
+#
+# It pulls a right pair's cosine up to 1, and pushes a wrong pair's down to 0, but no further.
 
 # %%
-page.source(cosine_loss)
-
-# %%
-settings = {"encoder": tuned_source, "keywords": keywords or CATEGORIES, "epochs": whisper_epochs}
-whisper = study.fit("whisper", seed, **settings)
+(whisper,) = fit_runs(prepared, "whisper")
 
 # %% [markdown]
 # ## WhisperLite: train only the towers
@@ -211,23 +214,17 @@ whisper = study.fit("whisper", seed, **settings)
 # The paper does not give that term or its weight. We use equal weights, and a softmax over the
 # items of the other pairs in the training batch. These **in-batch negatives** come free, by the
 # hundred.
-
-# %%
-page.source(matching_loss)
-page.source(contrastive_loss)
-
-# %% [markdown]
-# Two requests in a batch may want the same item. `also_right` stops each from
-# being told that the other's item is wrong. [The appendix](../book/appendix/method.md) lists our
+#
+# With $s_j$ for the request's score with the batch's $j$th item, the contrastive term is
+#
+# $$-\log \frac{e^{s_\text{its own}}}{\sum_j e^{s_j}}$$
+#
+# Two requests in a batch may want the same item. We leave such an item out of the sum, so that
+# neither is told that it is wrong. [The appendix](../book/appendix/method.md) lists our
 # other choices, such as the sizes and the optimiser.
 
-
 # %%
-def fit_seeds(study, name, **settings):
-    return [study.fit(name, seed + n, **settings) for n in range(n_seeds)]
-
-
-lites = fit_seeds(study, "whisper-lite", epochs=epochs)
+lites = fit_runs(prepared, "whisper-lite")  # one for each seed
 
 # %% [markdown]
 # ## Ours: correct the encoder, then add keywords
@@ -252,7 +249,7 @@ lites = fit_seeds(study, "whisper-lite", epochs=epochs)
 # The weights are fitted on validation, so a signal that does not help counts for little.
 
 # %%
-residuals, blends = fit_seeds(study, "residual"), fit_seeds(study, "ours")
+residuals = fit_runs(prepared, "residual")  # `ours` adds the weighted sum to these
 
 # %% [markdown]
 # After each **epoch**, or pass over the training pairs, every model is scored on validation, and
@@ -261,25 +258,22 @@ residuals, blends = fit_seeds(study, "residual"), fit_seeds(study, "ours")
 # a right item in first place, 1/2 in second, 1/3 in third, and so on.
 
 
-# %%
-def validation_mrr(model):
-    found = ranking.rank(model.score(study.validation), study.validation.right)
-    return ranking.reciprocal_rank(found).mean()
-
-
 # %% tags=["hide-input"]
 _, axes = plt.subplots()
 trained = {"whisper": whisper, "whisper-lite": lites[0], "residual": residuals[0]}
 for (name, model), colour in zip(trained.items(), plots.PALETTE[2::-1], strict=True):
-    curve = model.towers.validation_mrr
+    curve = model.validation_mrr
     axes.plot(range(1, len(curve) + 1), curve, "o-", color=colour, markersize=3, label=name)
 axes.axhline(
-    validation_mrr(study.fit("zero-shot")), color=plots.GREY, ls="--", label="encoder alone"
+    validation_mrr(prepared, study.fit("zero-shot")),
+    color=plots.GREY,
+    ls="--",
+    label="encoder alone",
 )
 axes.set(xlabel="epoch", ylabel="validation MRR", ylim=0)
 axes.locator_params(axis="x", integer=True)
 axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-times = ", ".join(f"{name} {model.towers.seconds:.0f} s" for name, model in trained.items())
+times = ", ".join(f"{name} {model.seconds:.0f} s" for name, model in trained.items())
 page.figure(
     axes,
     "The first seed of each model. Only what lies above the dashed line is a gain over the bare "
@@ -300,27 +294,13 @@ page.figure(
 
 
 # %%
-def evaluate(name, study, test, trained):
-    models = {baseline: [study.fit(baseline, seed)] for baseline in BASELINES} | trained
-    first_scores = {}
-    for model, runs in models.items():
-        scores = [run.score(test) for run in runs]
-        protocols.record(results, name, model, scores, test, study.train, ks=ks)
-        if model in ("random", "bm25", "whisper", "whisper-lite", "ours"):  # needed again below
-            first_scores[model] = scores[0]
-    return {model: runs[0] for model, runs in models.items()}, first_scores
-
-
-trained = {"whisper": [whisper], "whisper-lite": lites, "residual": residuals, "ours": blends}
-models, scores = evaluate(shop.name, study, test, trained)
+models = compare(prepared, results)  # scores every seed, and returns the first of each
 
 # %% tags=["hide-input"]
-tested = {shop.name: (study, test)}
+tested = {shop.name: prepared}
 for other in other_shops:
-    its_study, its_test = tested[other.name] = prepare(other)
-    fitted = {"whisper-lite": fit_seeds(its_study, "whisper-lite", epochs=epochs)}
-    fitted |= {name: fit_seeds(its_study, name) for name in ("residual", "ours")}
-    evaluate(other.name, its_study, its_test, fitted)
+    introduce(tested.setdefault(other.name, prepare(other, settings.for_others)))
+    compare(tested[other.name], results, [name for name in MATCHERS if name != "whisper"])
 headline = results.frame(setting="").query("metric == 'recall@10'")
 panels = headline.assign(metric="recall@10 on " + headline["dataset"])
 page.figure(
@@ -342,12 +322,10 @@ for name in tested:
     for model in ("whisper-lite", "ours"):
         for rival in ("bm25", "bm25-expanded"):
             results.difference(name, model, rival, "recall@10")
-gaps = results.frame().query("setting.str.startswith('minus')")
 page.say(
     "These are the paired differences in recall@10. One whose interval reaches zero may be luck."
 )
-label = gaps["model"] + " " + gaps["setting"]
-page.results_table(gaps.assign(model=label, metric=gaps["dataset"], dataset=""))
+page.differences_table(results.differences(), by_dataset=True)
 
 # %% tags=["hide-input"]
 found = results.frame(shop.name, "").query("metric == 'recall@10'").set_index("model")["value"]
@@ -379,8 +357,8 @@ if (
 
 # %% tags=["hide-input"]
 rows = []
-for name, (its_study, its_test) in tested.items():
-    seen = its_test.items[its_test.right.indices].isin(its_study.train.items)
+for name, its in tested.items():
+    seen = its.split.test.items[its.split.test.right.indices].isin(its.split.train.items)
     for setting, count in (("seen items", seen.sum()), ("unseen items", (~seen).sum())):
         if count >= 30:
             label = f"{name}, {setting}: {count:,} pairs"
@@ -418,6 +396,8 @@ page.table(wide[[*order, ("of ten", "ndcg")]].rename_axis(index=None, columns=["
 # These figures look far better than the whole catalogue's. To see why, let the list grow.
 
 # %%
+followed = ("random", "bm25", "whisper", "whisper-lite", "ours")
+scores = {name: study.score(models[name], test) for name in followed}
 lengths = [n for n in (2, 10, 30, 100, 300, 1000) if n < len(test.items)]
 lists = {n: protocols.short_lists(test.right, n) for n in lengths}
 first = {
@@ -434,7 +414,7 @@ axes = pd.DataFrame(first, lengths).plot(
 axes.set(xlabel="items in the list", ylabel="right item comes first", ylim=(0, 1))
 axes.set_xticks(lengths, map(str, lengths))
 axes.minorticks_off()
-won = ranking.duel(ranking.rank(scores["whisper-lite"], test.right)).mean()
+won = ranking.pairwise_accuracy(ranking.rank(scores["whisper-lite"], test.right)).mean()
 page.figure(
     axes,
     f"The same scores, on longer and longer lists. WhisperLite wins {won:.1%} of all possible lists "
@@ -473,7 +453,7 @@ for rival, name, claimed in (("bm25", "BM25", 0.259), ("whisper", "Whisper", 0.2
 # Here `bm25-expanded` is given the test requests in place of the training ones.
 
 # %%
-leaky = bm25_scores(test.requests, fusion.expanded(test, train=test))
+leaky = ExpandedBM25().fit(test).score(test)
 too_good = ranking.recall(ranking.rank(leaky, test.right), 10).mean()
 honest = results.get(shop.name, "bm25-expanded", "recall@10").value
 page.say(f"With the leak, recall@10 is {too_good:.3f}. Without it, {honest:.3f}.")
@@ -527,7 +507,7 @@ page.figure(
 # title is described here by its first word and its three rarest.
 
 # %% tags=["hide-input"]
-names = serving.item_names(test)
+names = insight.item_names(test)
 best = {name: tops[name].loc[[query], "item_id"][:5].map(names).tolist() for name in shown}
 page.say(f'The best matches for "{query}":')
 page.table(pd.DataFrame(best)[["bm25", "whisper-lite", "ours"]].rename(index=lambda n: n + 1))
@@ -540,15 +520,11 @@ page.table(pd.DataFrame(best)[["bm25", "whisper-lite", "ours"]].rename(index=lam
 # best validation MRR. Testing is over, so that model is trained again on every answered request.
 
 # %% tags=["hide-input"]
-chosen, asks = export_model, serving.open_requests(shop)
-if not shop.public:
-    chosen = chosen or max(models, key=lambda name: validation_mrr(models[name]))
-    search = serving.refit(shop, study, chosen, models[chosen])
-    hand_over(output_dir, "matches.csv", search.find(asks), search)
+made, asks = export(prepared, models), open_requests(shop)
 page.explain_export(
     shop,
-    "matches.csv",
-    f"It answers {page.count(len(asks), 'open request')} with available items, by {chosen}.",
+    made.file,
+    f"It answers {page.count(len(asks), 'open request')} with available items, by {made.name}.",
 )
 
 # %% [markdown]

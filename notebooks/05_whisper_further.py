@@ -28,7 +28,7 @@ seed: int = 0  # fixes the split and the first model
 n_seeds: int = 1  # how many times each model is trained, except Whisper, which is trained once
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/05_whisper_further"  # where metrics.csv and the rating sheet go
-encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face name, or a folder
+encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
 whisper_encoder: str = ""  # the one that Whisper fine-tunes; empty takes a copy of `encoder`
 keywords: str = ""  # the categories that Whisper highlights; empty takes our list of clothes
 epochs: int = 20  # WhisperLite's passes over the training pairs
@@ -45,34 +45,32 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from stylerec import chapter, page, plots
+from stylerec.book import chapter, page, plots
+from stylerec.chapters.exports import write_csv
+from stylerec.chapters.sheets import read_sheets
+from stylerec.chapters.whisper import fit_runs, prepare, record, trained_on
 from stylerec.data import load, load_all
 from stylerec.data.clicks import select_entries
 from stylerec.evaluation import intervals
-from stylerec.exports import write_csv
-from stylerec.pretrained import model_label, model_source
-from stylerec.whisper import protocols, raters
+from stylerec.pretrained import model_label
+from stylerec.whisper import raters
+from stylerec.whisper.fusion import Fusion
 from stylerec.whisper.keywords import CATEGORIES, highlight
-from stylerec.whisper.pairs import split_requests
-from stylerec.whisper.study import BASELINES, Study
+from stylerec.whisper.study import BASELINES
 
 results = chapter.start(globals())
+settings = results.settings
 shops = load_all(data)
 
 # %% tags=["hide-input"]
-splits = {shop.name: split_requests(shop, seed) for shop in shops}
-studies = {name: Study.of(split, model_source(encoder), device) for name, split in splits.items()}
+prepared = {shop.name: prepare(shop, settings, sampled=False) for shop in shops}
+splits = {name: its.split for name, its in prepared.items()}
 shop, first = shops[0], shops[0].name
-as_in_chapter = {
-    "whisper": {"encoder": model_source(whisper_encoder or encoder), "epochs": whisper_epochs},
-    "whisper-lite": {"epochs": epochs},
-}
-as_in_chapter["whisper"]["keywords"] = keywords or CATEGORIES
 page.introduce(
     shop,
-    f"The split is the chapter's, and the encoder is {model_label(studies[first].encoder)}. Whisper has",
-    f"one seed throughout, and the other models {page.count(n_seeds, 'seed')}. An interval covers the",
-    "luck of the test requests, and not that of the seed.",
+    f"The split is the chapter's, and the encoder is {model_label(prepared[first].study.encoder)}.",
+    f"Whisper has one seed throughout, and the other models {page.count(n_seeds, 'seed')}. An",
+    "interval covers the luck of the test requests, and not that of the seed.",
 )
 
 # %% [markdown]
@@ -81,13 +79,9 @@ page.introduce(
 
 
 # %%
-def trial(name, model, label=None, study=None, **changes):
-    study, test = study or studies[name], splits[name].test
-    settings = as_in_chapter.get(model, {}) | changes
-    seeds = range(seed, seed + (1 if model == "whisper" else n_seeds))
-    runs = [study.fit(model, n, **settings) for n in seeds]
-    scores = (run.score(test) for run in runs)
-    protocols.record(results, name, label or model, scores, test, study.train, every_k=False)
+def trial(name, model, label=None, train=None, **changes):
+    its = trained_on(prepared[name], train) if train else prepared[name]
+    record(its, results, label or model, runs := fit_runs(its, model, **changes))
     return runs[0]
 
 
@@ -151,11 +145,12 @@ fitted |= {label: trial(first, "whisper", label, **change) for label, change in 
 # A fine-tuned model can also join the weighted sum of `ours`. We call that `ours-tuned`.
 
 # %%
-trial(first, "ours")
-parts = {"residual": studies[first].fit("residual", seed), "tuned": fitted["whisper, contrastive"]}
-test, train = splits[first].test, splits[first].train
-blended = studies[first].fused(parts).score(test)
-protocols.record(results, first, "ours-tuned", [blended], test, train, every_k=False)
+parts = {
+    "residual": trial(first, "ours").parts["residual"],
+    "tuned": fitted["whisper, contrastive"],
+}
+record(prepared[first], results, "ours-tuned", [prepared[first].study.fitted(Fusion(parts))])
+train = splits[first].train
 
 # %% tags=["hide-input"]
 rows = both_protocols(first, [*variants, "whisper-lite", "ours", "ours-tuned"])
@@ -186,7 +181,7 @@ if results.get(first, "whisper, contrastive", "recall@10", "minus whisper-lite")
 # %%
 SHARES = (0.3, 0.6)
 for share in SHARES:
-    noisy = replace(studies[first], train=train.with_noise(share, seed))
+    noisy = train.with_noise(share, seed)
     for model in ("whisper", "whisper-lite"):
         trial(first, model, f"{model}, {share:.0%} noise", noisy)
 
@@ -239,10 +234,10 @@ if extra.high < 0:
 # Whisper few steps on these smaller sets.
 
 # %%
-seconds = {first: {model: fitted[model].towers.seconds for model in ("whisper", "whisper-lite")}}
+seconds = {first: {model: fitted[model].seconds for model in ("whisper", "whisper-lite")}}
 for other in shops[1:]:
     found = {m: trial(other.name, m) for m in (*BASELINES, "whisper", "whisper-lite", "ours")}
-    seconds[other.name] = {model: found[model].towers.seconds for model in seconds[first]}
+    seconds[other.name] = {model: found[model].seconds for model in seconds[first]}
 
 # %% tags=["hide-input"]
 for other in shops[1:]:
@@ -281,7 +276,7 @@ old = splits[warm].train
 stays = np.random.default_rng(seed).random(len(old.items)) > 0.2
 thinned = replace(old, right=select_entries(old.right, stays[old.right.indices]))
 for model in ("bm25", "zero-shot", "bm25-expanded", "whisper-lite", "ours"):
-    trial(warm, model, f"{model}, new stock", replace(studies[warm], train=thinned))
+    trial(warm, model, f"{model}, new stock", thinned)
 
 # %% tags=["hide-input"]
 rows = results.frame(warm).query("model.str.endswith('stock') and setting.str.endswith('items')")
@@ -293,17 +288,15 @@ page.figure(
     alt="A dot and an interval for each of five models, for seen items and for unseen ones.",
 )
 
+
 # %% [markdown]
 # ## The human study
 #
 # A logged pair names one right item, though many others may suit the request. So the paper also
 # asks people. A rater sees a request with k items, for k of 3, 5 or 7, and says how relevant they
-# are, from 1 to 5. Each list gets three raters. This is the analysis:
-
-# %%
-page.source(raters.opinions)
-
-# %% [markdown]
+# are, from 1 to 5. Each list gets three raters. A 1 or 2 counts as −1, a 3 as 0, and a 4 or 5
+# as +1. A list's *opinion* is the mean of those.
+#
 # Its Table 4 has WhisperLite at 0.52, 0.72 and 0.59, and random lists at 0.31, 0.31 and 0.38. It
 # gives error bars of 0.24 to 0.38, which describe how much the ratings vary. That is not how
 # uncertain their *mean* is, so our figures show both.
@@ -346,14 +339,11 @@ def show_opinions(name, opinions, setting, what):
 # %%
 if graded:
     store = load(graded)
-    its_split = split_requests(store, seed)
-    its_study, pairs = Study.of(its_split, model_source(encoder), device), its_split.test
-    models = {
-        m: its_study.fit(m, seed, **as_in_chapter.get(m, {}))
-        for m in ("bm25", "zero-shot", "whisper-lite")
-    }
-    scores = {name: model.score(pairs) for name, model in models.items()}
-    opinions = raters.graded_opinions(store["requests"], pairs, scores)
+    its = prepare(store, settings.but(n_seeds=1), sampled=False)
+    models = {name: fit_runs(its, name)[0] for name in ("bm25", "zero-shot", "whisper-lite")}
+    pairs = its.split.test
+    scores = {name: its.study.score(model, pairs) for name, model in models.items()}
+    opinions = raters.graded_opinions(store, pairs, scores)
 
 # %% tags=["hide-input"]
 if graded:
@@ -365,7 +355,7 @@ if graded:
         for m in ("random", "bm25", "zero-shot")
     }
     for rival, gap in gaps.items():
-        results.put(store.name, "whisper-lite", "opinion", gap, f"graded items minus {rival}")
+        results.put(store.name, "whisper-lite", "opinion", gap, "graded items", minus=rival)
     page.say(*(page.compare("whisper-lite", m, "opinion", gaps[m]) for m in ("bm25", "zero-shot")))
     page.verdict(
         results, store, "people prefer WhisperLite's lists to random ones", 0, gaps["random"]
@@ -393,9 +383,9 @@ else:
 
 # %%
 rated_on = next((name for name, split in splits.items() if any(split.test.titles)), first)
-pairs, its_study = splits[rated_on].test, studies[rated_on]
+pairs = splits[rated_on].test
 requests = pd.Series(pairs.requests).sample(frac=1, random_state=seed)[:n_rated].tolist()
-entrants = {m: its_study.fit(m, seed, epochs=epochs) for m in ("random", "whisper-lite")}
+entrants = {m: fit_runs(prepared[rated_on], m)[0] for m in ("random", "whisper-lite")}
 names = pd.Series([a or b for a, b in zip(pairs.titles, pairs.texts, strict=True)], pairs.items)
 key = raters.lists_to_rate(entrants, pairs.asking(requests), names)
 write_csv(raters.blind_sheet(key), Path(output_dir) / "rating_sheet.csv")
@@ -403,7 +393,7 @@ write_csv(key, Path(output_dir) / "rating_key.csv")
 
 # %% tags=["hide-input"]
 if ratings:
-    sheets = raters.read_sheets(ratings, key)
+    sheets = read_sheets(ratings, key)
     rated = raters.opinions(sheets, key).sort_values("model")
     about = f"{len(rated)} of the {len(key)} lists have ratings from three or more of your raters."
     show_opinions(rated_on, rated, "your raters", about)

@@ -61,25 +61,20 @@ import pandas as pd
 import seaborn as sns
 import torch
 
-from stylerec import chapter, explorers, page, plots
-from stylerec.cache import cached
+from stylerec.book import chapter, explorers, insight, page, plots, sentences
+from stylerec.chapters import chains as diagnostics
+from stylerec.chapters.cache import cached
+from stylerec.chapters.dpp import TABLES, compare, export, fit_seeds, prepare, sample_from
 from stylerec.data import load_all
 from stylerec.data.clicks import binary_matrix
-from stylerec.dpp import diagnostics, full_rank, kernel, mixture, sets, sghmc, study
-from stylerec.dpp.logistic import LogisticFactors
-from stylerec.dpp.models import BayesianDPP, LowRankDPP
-from stylerec.dpp.nonsymmetric import NonsymmetricDPP
-from stylerec.dpp.poisson import PoissonFactors
-from stylerec.dpp.rules import AssociationRules
-from stylerec.dpp.sections import SectionPopularity
+from stylerec.dpp import full_rank, sets
+from stylerec.dpp.models import LowRankDPP
 from stylerec.evaluation import ranking
-from stylerec.exports import hand_over
-from stylerec.parameters import check_name
-from stylerec.recommenders.baselines import CoOccurrence, Popularity
 
 # %% tags=["hide-input"]
 results = chapter.start(globals())
-shop, *other_shops = load_all(data, ["baskets", "carts"])
+settings = results.settings
+shop, *other_shops = load_all(data, TABLES)
 
 # %% [markdown]
 # ## Look at the baskets
@@ -89,10 +84,9 @@ shop, *other_shops = load_all(data, ["baskets", "carts"])
 # **validation** set, on which we chose the models' settings.
 
 # %%
-baskets = study.split_baskets(shop, rank, largest_basket, seed)
+baskets = prepare(shop, settings)
 train = baskets.train
-check_name(export_model or "dpp", study.model_names(baskets), "model for these baskets")
-page.introduce(shop, baskets.about)
+page.introduce(shop, sentences.about_baskets(baskets))
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.5))
@@ -205,7 +199,7 @@ page.figure(
 
 # %% tags=["hide-input"]
 sizes = np.array([500, 1000, 2000, 3000])
-full, low = (np.array([full_rank.step_cost(n, k or n) for n in sizes]) for k in (None, 30))
+full, low = (np.array([insight.step_cost(n, k or n) for n in sizes]) for k in (None, 30))
 costs = np.column_stack([1000 * full[:, 0], 1000 * low[:, 0], full[:, 1], low[:, 1]])
 columns = pd.MultiIndex.from_product([["milliseconds", "megabytes of V"], ["full rank", "rank 30"]])
 page.table(pd.DataFrame(costs, pd.Index(sizes, name="items"), columns).map("{:,.1f}".format))
@@ -220,27 +214,18 @@ page.say(
 # %% [markdown]
 # ## Step 2: find the best vectors
 #
-# This is the library's version of the formula, in logarithms. Its only matrices are as large as a
+# We work with the formula in logarithms, writing $V_A$ for the rows of a basket's items.
+# Its only matrices are as large as a
 # basket, or as the rank.
-
-# %%
-page.source(kernel.log_volume)
-page.source(kernel.log_probability)
-
-# %% [markdown]
+#
+# $$\log P(A) = \log\det(V_A V_A^\top) - \log\det(I + V^\top V)$$
+#
 # Training moves $V$ uphill on the log probability of the training baskets. A penalty on each
 # vector's squared length, divided by the item's count, restrains the rare items, about which the
 # data say least. The result, `dpp`, is a **point estimate**: the one $V$ that fits best.
 
-
 # %%
-def fit_seeds(kind, baskets, **settings):
-    seeds = range(seed, seed + (n_seeds if baskets.is_small else 1))
-    models = [kind(rank=baskets.rank, seed=n, device=device, **settings) for n in seeds]
-    return [cached(model.fit, baskets.train) for model in models]
-
-
-points = fit_seeds(LowRankDPP, baskets, steps=steps)
+points = fit_seeds(LowRankDPP, baskets)  # one for each seed
 
 # %% [markdown]
 # ## Step 3: keep many plausible answers
@@ -271,25 +256,21 @@ page.figure(
 # slope, estimated from a random batch of baskets, pulls it downhill. Friction slows it, and random
 # kicks keep it moving. With the two in balance, it spends time in each place in proportion to that
 # place's plausibility.
-
-# %%
-page.source(BayesianDPP.walk)
-page.source(sghmc.sghmc_step)
-
-# %% [markdown]
+#
+# With $g$ for that slope, $\eta$ for the size of a step, $\alpha$ for the friction and
+# $\varepsilon$ for standard normal noise, each step changes the ball's velocity $u$, and then its
+# position:
+#
+# $$u \leftarrow (1 - \alpha)\,u + \eta\, g + \sqrt{2 \alpha \eta}\;\varepsilon
+# \qquad V \leftarrow V + u$$
+#
+# Here $g$ is the gradient of the log posterior of *all* the baskets, so the batch's mean gradient is
+# multiplied by their number.
+#
 # Each run, or **chain**, starts at a point estimate. We discard its first steps, the *burn-in*, and
 # then keep one position in every so many, the *thinning*, as a sample.
 
-
 # %%
-def sample_from(point, baskets, offset=0):
-    kept = n_samples if baskets.is_small else min(n_samples, 8)  # each must score every item
-    length = {"burn_in": 12 * n_samples if baskets.is_small else 300, "n_samples": kept}
-    chain = BayesianDPP(rank=point.rank, seed=point.seed + offset, device=device, **length)
-    chain.start, chain.thinning = point.samples[0], 15 * n_samples // kept
-    return cached(chain.fit, baskets.train)
-
-
 chains = [sample_from(point, baskets) for point in points]
 compared = chains if len(chains) > 1 else [*chains, sample_from(points[0], baskets, offset=1)]
 traces = [diagnostics.traces(chain) for chain in compared]
@@ -372,11 +353,7 @@ page.figure(
 # the grey socks' height is 0.5 and the hat's is 1. So the next item's probability is its squared
 # height, over the total for all items. `dpp-bayes` averages that over its samples, with
 # [a small correction](../book/appendix/method.md) for their noise.
-
-# %%
-page.source(kernel.squared_heights)
-
-# %% [markdown]
+#
 # ## The rivals
 #
 # The talk compares the DPP with four rivals. We add two baselines that only count.
@@ -394,20 +371,8 @@ page.source(kernel.squared_heights)
 # factorisation, with a fitted vector for each user. Ours is a point estimate, and builds the cart's
 # vector from its items.
 
-
 # %%
-def fit_rivals(baskets):
-    rivals = {"popularity": Popularity(), "co-occurrence": CoOccurrence()}
-    rivals |= {"associative": AssociationRules(), "poisson": PoissonFactors(seed=seed)}
-    rivals["logistic-mf"] = LogisticFactors(seed=seed)
-    if baskets.is_small:
-        rivals["dpp-full-rank"] = full_rank.FullRankDPP(steps=steps, seed=seed, device=device)
-        if SectionPopularity().fit(baskets.train).n_sections > 1:
-            rivals["section-popularity"] = SectionPopularity()
-    return {name: [cached(model.fit, baskets.train)] for name, model in rivals.items()}
-
-
-models = fit_rivals(baskets) | {"dpp": points, "dpp-bayes": chains}
+models = compare(baskets, results)  # these, the DPPs above, and the two that come next
 
 # %% [markdown]
 # ## Where it fails: a DPP can only repel
@@ -448,23 +413,11 @@ page.figure(
 # shaped like $V$, whose part of the kernel changes sign when the items swap:
 # $L = V V^\top + B C^\top - C B^\top$.
 #
-# **Mix kinds of shopper.** Two products go together when the same kind of person likes both. `ours`
-# is a **mixture** of 64 DPPs, one for each kind, with the same angles and their own lengths. Within
-# a kind, items repel. But the cart reveals the kind, and so attracts that kind's favourites. It has
+# **Mix types of shopper.** Two products go together when the same type of person likes both. `ours`
+# is a **mixture** of 64 DPPs, its *components*, with the same angles and their own lengths. Within
+# a component, items repel. But the cart reveals the component, and so attracts its favourites. It has
 # many numbers to learn, so it needs many baskets for each item. It is a lighter relative of the
 # [mixture](https://arxiv.org/abs/1608.04245) that the authors went on to.
-
-# %%
-page.source(mixture.log_joint)
-
-
-# %%
-def fit_beyond(baskets):
-    kinds = {"ndpp": NonsymmetricDPP, "ours": mixture.MixtureDPP} if baskets.is_small else {}
-    return {name: fit_seeds(kind, baskets, steps=1 + steps // 2) for name, kind in kinds.items()}
-
-
-models |= fit_beyond(baskets)
 
 # %% tags=["hide-input"]
 titles = shop.titles().str.slice(0, 70)
@@ -499,16 +452,10 @@ explorers.basket({name: models[name][0] for name in ("dpp", "ours") if name in m
 
 # %% tags=["hide-input"]
 tested = {shop.name: (shop, models)}
-for name, runs in models.items():
-    study.record(results, baskets, name, runs, ks=ks)
 for other in other_shops:
-    its = study.split_baskets(other, rank, largest_basket, seed)
-    page.introduce(other, its.about)
-    fitted = fit_rivals(its) | {"dpp": fit_seeds(LowRankDPP, its, steps=steps)}
-    fitted |= {"dpp-bayes": [sample_from(point, its) for point in fitted["dpp"]]} | fit_beyond(its)
-    tested[other.name] = (other, fitted)
-    for name, runs in fitted.items():
-        study.record(results, its, name, runs, ks=ks)
+    its = prepare(other, settings.for_others)
+    page.introduce(other, sentences.about_baskets(its))
+    tested[other.name] = (other, compare(its, results))
 
 # %% tags=["hide-input"]
 headline = results.frame(setting="")
@@ -563,20 +510,18 @@ page.figure(
 # out.
 
 # %% tags=["hide-input"]
-duels = [
+pairs = [
     ("dpp-bayes", "popularity"),
     ("dpp-bayes", "dpp"),
     ("ndpp", "dpp"),
     ("ours", "co-occurrence"),
 ]
 for name, (_, fitted) in tested.items():
-    for model, rival in duels:
+    for model, rival in pairs:
         if model in fitted:
             results.difference(name, model, rival, "mpr")
-gaps = results.frame().query("setting.str.startswith('minus')")
-gaps = gaps.assign(model=gaps["model"] + " " + gaps["setting"], metric=gaps["dataset"], dataset="")
-page.results_table(gaps)
-if (gaps.query("model == 'dpp-bayes minus dpp'")["high"] < 0).all():
+page.differences_table(gaps := results.differences(), by_dataset=True)
+if (gaps.query("model == 'dpp-bayes' and rival == 'dpp'")["high"] < 0).all():
     page.say(
         "So with this many baskets, averaging does not help: dpp-bayes is a little behind the point",
         "estimate everywhere. What it buys here is a measure of doubt.",
@@ -642,16 +587,12 @@ page.table(pd.DataFrame({"by score": names[:5], "by volume": names[varied].tolis
 # Testing is over, so that model is trained again on the held-out baskets too.
 
 # %% tags=["hide-input"]
-best, n_carts = export_model, 0
-if not shop.public:
-    best = best or max(models, key=lambda name: baskets.validation_mpr(models[name][0]))
-    final = cached(replace(models[best][0]).fit, baskets.usable)
-    hand_over(output_dir, "completions.csv", completions := study.completions(shop, final), final)
-    n_carts = completions["basket_id"].nunique()
+made = export(baskets, models)
+n_carts = made.table["basket_id"].nunique() if made.model else 0
 page.explain_export(
     shop,
-    "completions.csv",
-    f"It completes {page.count(n_carts, 'open cart')} with available items, by {best}.",
+    made.file,
+    f"It completes {page.count(n_carts, 'open cart')} with available items, by {made.name}.",
     "A cart that is empty, or too large for a DPP, gets the best-sellers.",
 )
 

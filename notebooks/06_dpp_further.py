@@ -33,15 +33,16 @@ steps: int = 800  # gradient steps for the point estimates
 n_samples: int = 100  # models kept from a chain; the long chains keep five times as many
 
 # %% tags=["hide-input"]
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from stylerec import chapter, page, plots
-from stylerec.cache import cached
+from stylerec.book import chapter, page, plots, sentences
+from stylerec.chapters import chains as diagnostics
+from stylerec.chapters import dpp
+from stylerec.chapters.cache import cached
 from stylerec.data import load_all
-from stylerec.dpp import diagnostics, kernel, study
+from stylerec.dpp import kernel
 from stylerec.dpp.logistic import LogisticFactors
 from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import BayesianDPP, LowRankDPP
@@ -52,17 +53,16 @@ from stylerec.evaluation import ranking
 from stylerec.recommenders.baselines import CoOccurrence, Popularity
 
 results = chapter.start(globals())
+settings = results.settings
 shop, *other_shops = load_all(data)
-baskets = study.split_baskets(shop, rank, largest_basket, seed)
-page.introduce(shop, baskets.about)
+baskets = dpp.prepare(shop, settings)
+page.introduce(shop, sentences.about_baskets(baskets))
+
 
 # %% tags=["hide-input"]
-COMMON = {"rank": baskets.rank, "steps": steps, "seed": seed, "device": device}
-CHAIN = {"burn_in": 12 * n_samples, "n_samples": n_samples}
-
-
-def fit(kind, train, **settings):
-    return cached(kind(**COMMON | (CHAIN if kind is BayesianDPP else {}) | settings).fit, train)
+def fit(kind, train, **changes):
+    chain = {"burn_in": 12 * n_samples, "n_samples": n_samples} if kind is BayesianDPP else {}
+    return dpp.fit(kind, train, settings, **{"rank": baskets.rank} | chain | changes)
 
 
 def curves(models, values, setting, xlabel, metrics=("log-likelihood", "mpr")):
@@ -87,13 +87,13 @@ def curves(models, values, setting, xlabel, metrics=("log-likelihood", "mpr")):
 
 # %%
 RANKS = (6, 10, 15, 30, 60, 100)
-small = study.split_baskets(shop, 6, largest=6, seed=seed)
+small = dpp.prepare(shop, settings.but(rank=6, largest_basket=6))
 for k in RANKS:
     for name, kind in (("dpp", LowRankDPP), ("dpp-bayes", BayesianDPP)):
-        study.record(results, small, name, [fit(kind, small.train, rank=k)], f"rank {k}")
+        dpp.record(small, results, name, [fit(kind, small.train, rank=k)], f"rank {k}")
 
 # %% tags=["hide-input"]
-page.say(small.about.rpartition(" The rank")[0])
+page.say(sentences.about_baskets(small, with_rank=False))
 page.figure(
     curves(["dpp", "dpp-bayes"], RANKS, "rank {}", "rank"),
     "The test scores against the rank, with one seed at each; higher is better. With few traits, items "
@@ -133,7 +133,7 @@ for size in SIZES:
     runs = [fit_three(train) | {"popularity": Popularity().fit(train)} for train in subsets]
     penalties[f"{size:,} baskets"] = ", ".join(f"{run['dpp-tuned'].penalty:g}" for run in runs)
     for name in runs[0]:
-        study.record(results, baskets, name, [run[name] for run in runs], f"{size} baskets")
+        dpp.record(baskets, results, name, [run[name] for run in runs], f"{size} baskets")
 
 # %% tags=["hide-input"]
 page.figure(
@@ -146,12 +146,12 @@ for size in SIZES:
     for rival in ("dpp", "dpp-tuned"):
         for metric in ("log-likelihood", "mpr"):
             results.difference(shop.name, "dpp-bayes", rival, metric, f"{size} baskets")
-gaps = results.frame().query("setting.str.contains('minus dpp-tuned')")
+gaps = results.differences().query("rival == 'dpp-tuned'")
 page.say(
     f"Validation chose these penalties: {'; '.join(f'for {k}, {v}' for k, v in penalties.items())}.",
     "The table has the paired differences, dpp-bayes minus dpp-tuned.",
 )
-page.results_table(gaps.assign(model=gaps["setting"].str.removesuffix(" minus dpp-tuned")))
+page.results_table(gaps.assign(model=gaps["setting"]))
 
 # %% [markdown]
 # A point estimate takes an item or a pair that it has never seen to be nearly impossible, and pays
@@ -221,15 +221,15 @@ page.say(
 # %% [markdown]
 # ## What makes the mixture work?
 #
-# We vary the number of kinds of shopper; one kind is a plain DPP. Then comes a control. We take the
+# We vary the number of components; one component is a plain DPP. Then comes a control. We take the
 # fitted mixture, and score each item by its whole *length* in place of its height, so that nothing
 # in the cart repels it.
 
 # %%
-KINDS = (1, 2, 4, 16, 64)
-for kinds in KINDS:
-    ours = fit(MixtureDPP, baskets.train, kinds=kinds, steps=1 + steps // 2)
-    study.record(results, baskets, "ours", [ours], f"{kinds} kinds")
+COMPONENTS = (1, 2, 4, 16, 64)
+for components in COMPONENTS:
+    ours = fit(MixtureDPP, baskets.train, components=components, steps=1 + steps // 2)
+    dpp.record(baskets, results, "ours", [ours], f"{components} components")
 
 
 def without_repulsion(carts):
@@ -238,15 +238,15 @@ def without_repulsion(carts):
 
 
 mpr = ranking.percentile_rank(ranking.rank_hidden(without_repulsion, baskets.test))
-results.add(shop.name, "ours without repulsion", "mpr", mpr, "64 kinds")
+results.add(shop.name, "ours without repulsion", "mpr", mpr, "64 components")
 
 # %% tags=["hide-input"]
-gap = results.difference(shop.name, "ours", "ours without repulsion", "mpr", "64 kinds")
+gap = results.difference(shop.name, "ours", "ours without repulsion", "mpr", "64 components")
 page.figure(
-    curves(["ours"], KINDS, "{} kinds", "kinds of shopper"),
+    curves(["ours"], COMPONENTS, "{} components", "components"),
     f"How well the mixture fits and completes the test baskets of {shop.name}, as it is given more "
-    "kinds of shopper. Higher is better, and one kind is a plain DPP. Each point is one seed.",
-    alt="Test log-likelihood and MPR against the number of kinds in the mixture.",
+    "components. Higher is better, and one is a plain DPP. Each point is one seed.",
+    alt="Test log-likelihood and MPR against the number of components in the mixture.",
 )
 page.say(
     page.compare("ours", "ours without repulsion", "mpr", gap, spec="+.2f"),
@@ -265,7 +265,7 @@ page.say(
 grid = [AssociationRules(support) for support in (1, 3, 10, 30)]
 grid += [PoissonFactors(factors, seed=seed) for factors in (5, 10, 20, 40)]
 grid += [LogisticFactors(penalty=penalty, seed=seed) for penalty in (0.3, 1, 3, 10)]
-found = [baskets.validation_mpr(cached(model.fit, baskets.train)) for model in grid]
+found = [dpp.validation_mpr(baskets, cached(model.fit, baskets.train)) for model in grid]
 
 # %% tags=["hide-input"]
 knobs = {AssociationRules: "min_support", PoissonFactors: "factors", LogisticFactors: "penalty"}
@@ -281,22 +281,22 @@ page.table(pd.DataFrame(rows, columns=["model", "setting", "validation mpr", ""]
 # ## Attraction in a large catalogue
 #
 # The chapter leaves `ndpp` and the mixture out of a large catalogue, for time's sake. Here they
-# are, with one seed, and with 16 kinds. Read `mpr` beside `precision@5`: a model can gain at the
+# are, with one seed, and with 16 components. Read `mpr` beside `precision@5`: a model can gain at the
 # top of the list while it orders the rest worse.
 
 # %%
 for other in other_shops:
-    its = study.split_baskets(other, rank, largest_basket, seed)
-    page.introduce(other, its.about)
+    its = dpp.prepare(other, settings)
+    page.introduce(other, sentences.about_baskets(its))
     size = {"rank": its.rank, "steps": 1 + steps // 2}
     fitted = {
         "popularity": Popularity().fit(its.train),
         "co-occurrence": CoOccurrence().fit(its.train),
     }
     fitted["ndpp"] = fit(NonsymmetricDPP, its.train, **size)
-    fitted["ours"] = fit(MixtureDPP, its.train, kinds=16, **size)
+    fitted["ours"] = fit(MixtureDPP, its.train, components=16, **size)
     for name, model in fitted.items():
-        study.record(results, its, name, [model], "one seed")
+        dpp.record(its, results, name, [model], "one seed")
     page.results_table(results.frame(other.name))
 
 # %% [markdown]
@@ -307,12 +307,12 @@ for other in other_shops:
 
 # %%
 for other in other_shops:
-    its = study.split_baskets(other, rank, largest_basket, seed)
+    its = dpp.prepare(other, settings)
     start = fit(LowRankDPP, its.train, rank=its.rank).samples[0]
     length = {"burn_in": 300, "n_samples": 40, "thinning": 1 + n_samples // 3}
     chain = fit(BayesianDPP, its.train, rank=its.rank, start=start, **length)
     for name, model in {"dpp-bayes": chain, "popularity": Popularity().fit(its.train)}.items():
-        study.record(results, its, name, [model], "40 samples")
+        dpp.record(its, results, name, [model], "40 samples")
     gap = results.difference(other.name, "dpp-bayes", "popularity", "mpr", "40 samples")
     page.say(f"On {other.name}:", page.compare("dpp-bayes", "popularity", "mpr", gap))
 

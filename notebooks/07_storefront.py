@@ -61,22 +61,19 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind
 
-from stylerec import chapter, page, plots
+from stylerec.book import chapter, page, plots
+from stylerec.book import pictures as figures
+from stylerec.chapters import storefront
 from stylerec.data import load_all
 from stylerec.data.boutique import simulate
-from stylerec.dpp.sets import title_directions
-from stylerec.evaluation import splits
-from stylerec.personas import figures, metrics
-from stylerec.personas.backbones import choose_backbone
-from stylerec.personas.data import all_targets, has_personas
+from stylerec.personas import metrics
 from stylerec.pretrained import model_label
 from stylerec.recommenders.baselines import Popularity
-from stylerec.storefront import experiment, stages
-from stylerec.storefront.figures import shop_page
-from stylerec.storefront.pipeline import LENGTH, Storefront, Visits
-from stylerec.whisper.pairs import Pairs
+from stylerec.storefront import experiment
+from stylerec.storefront.pipeline import LENGTH, Visits
 
 results = chapter.start(globals())
+settings = results.settings
 shop, *other_shops = load_all(data)
 
 # %% [markdown]
@@ -118,31 +115,27 @@ page.introduce(shop, f"It has these tables: {', '.join(shop.tables)}.")
 
 
 # %% tags=["hide-input"]
-def personas_of(shop):
-    if not has_personas(shop):
-        page.say(
-            f"{shop.name} has no rated pictures, so its own styles are the labels, if it has any."
-        )
-        return shop.styles(), None
-    network, _ = choose_backbone(shop, backbone, picture_size, 2, seed, device)
-    shares = stages.personas_from_photos(shop, network, seed)
+def prepare(shop):
+    its = storefront.prepare(shop, settings)
+    if its.shares is None:
+        page.say(f"{shop.name} has no rated pictures, so its own styles are the labels, if any.")
+        return its
     page.say(
-        f"{len(all_targets(shop)):,} of the {len(shares):,} pictures are rated. The frozen network is",
-        f"{network.name}.",
+        f"{len(its.targets):,} of the {len(its.shares):,} pictures are rated. The frozen network is",
+        f"{its.network.name}.",
         "It has a head start: we pre-train it on past seasons' dresses, with their true personas."
-        if shop.simulated and network.name == "vgg11"
+        if shop.simulated and its.network.name == "vgg11"
         else "",
     )
-    return stages.as_labels(shares, shop.item_ids), shares
+    return its
 
 
-if shop.simulated:
-    boutique, shop = simulate(), stages.with_fewer_ratings(shop, rated_share, seed)
-labels, shares = personas_of(shop)
+prepared, boutique = prepare(shop), simulate() if shop.simulated else None
+shares = prepared.shares
 
 # %% tags=["hide-input"]
 if shares is not None:
-    unrated = shares.drop(all_targets(shop).index)
+    unrated = shares.drop(prepared.targets.index)
     sample = (unrated if len(unrated) else shares).head(5)
     bars, caption = {"from the photo": sample.to_numpy()}, "Five items, and their personas."
     if shop.simulated and len(unrated) > 1:
@@ -170,24 +163,20 @@ if shares is not None:
 
 
 # %%
-def build(shop, clicks, labels):
-    taste, styles = stages.fit_taste(shop, clicks, labels, epochs, seed, device)
-    matcher = stages.fit_matcher(shop, encoder, seed, device)
-    catalogue, directions = Pairs.catalogue(shop), title_directions(shop.titles())
-    return Storefront(clicks, taste, styles, catalogue, matcher, directions)
+store = storefront.build(prepared)
 
-
-clicks = stages.all_clicks(shop)
-past = splits.hide(clicks, 0.2, seed)
-store = build(shop, past.shown if shop.simulated else clicks, labels)
 
 # %% [markdown]
 # This is all that happens when she arrives.
-
-# %%
-page.source(Storefront.carousel)
-
-# %% [markdown]
+#
+# | Stage | What `store.carousel(visits)` does |
+# |---|---|
+# | 1, 2 | scores every dress from her clicks and her profile |
+# | 3 | if she took the quiz, injects a blend: four parts her wish, one part her own profile |
+# | 4 | bars what she has already seen, and what is out of stock |
+# | 5 | if she typed a request, keeps its 40 best matches of the rest |
+# | 6 | adds dresses one at a time, each the one that most enlarges the row's volume |
+#
 # The order matters. Stock is checked *before* anything is chosen. If it came last, it would punch
 # holes in a row that the DPP had balanced. Follow one customer through, adding a stage at a time.
 
@@ -232,10 +221,10 @@ for heading, items in rows.items():
         above
     ) = items
 page.figure(
-    shop_page(shop, headed),
+    figures.shop_page(shop, headed),
     f"One customer's top {LENGTH}, as each stage is added. "
     + (
-        f"The matcher's text encoder is {model_label(store.matcher.encoder)}."
+        f"The matcher's text encoder is {model_label(store.matcher.frozen.source)}."
         if store.matcher
         else ""
     ),
@@ -250,10 +239,11 @@ page.figure(
 
 
 # %%
-def her_page(shop, store, visit):
+def her_page(prepared, store, visit):
+    shop = prepared.shop
     on_sale, carousel = shop.item_ids[visit.in_stock[0]], row(store, visit)
     rows = {"Chosen for you": carousel}
-    if len(carousel) and (completer := stages.fit_completer(shop, steps, seed, device)):
+    if len(carousel) and (completer := storefront.fit_completer(prepared)):
         extras = completer.recommend_from({"cart": carousel[:1]}, LENGTH, on_sale.drop(carousel))
         rows[f"Goes with your {shop.titles()[carousel[0]]}"] = extras["item_id"]
     best_sellers = Popularity().fit(store.clicks).recommend(visit.users, LENGTH, among=on_sale)
@@ -261,21 +251,21 @@ def her_page(shop, store, visit):
 
 
 # %% tags=["hide-input"]
-def show_page(shop, store, visit):
-    rows = her_page(shop, store, visit)
+def show_page(prepared, store, visit):
+    shop, rows = prepared.shop, her_page(prepared, store, visit)
     stock = "All are in stock." if "available" in shop["items"] else "The shop gives no stock."
     page.figure(
-        shop_page(shop, rows),
+        figures.shop_page(shop, rows),
         f"A page of {shop.name}, with {len(rows['Chosen for you'])} items chosen for her. {stock}",
         alt="Headed rows of product pictures with their titles, as on a shop's page.",
     )
 
 
-show_page(shop, store, visit)
+show_page(prepared, store, visit)
 for other in other_shops:
     page.introduce(other)
-    its_store = build(other, stages.all_clicks(other), personas_of(other)[0])
-    show_page(other, its_store, visit_of(other, its_store))
+    its_store = storefront.build(its := prepare(other))
+    show_page(its, its_store, visit_of(other, its_store))
 if not shop.simulated:
     page.say("The next three sections' tests need simulated shoppers, so are left out of this run.")
 
@@ -291,13 +281,9 @@ if not shop.simulated:
 # We test the top row alone, against a control of the most popular dresses in stock. Our shoppers
 # arrive in a mood, which they reveal in the quiz and the request. They like a dress more if it
 # suits their taste, their mood, and the colour and length that they asked for. A shopper looks
-# along the row from the left, may heart each dress, and leaves as soon as she picks one. In the
-# code, `expit` is the sigmoid, which turns her liking into a chance.
-
-# %%
-page.source(experiment.browse)
-
-# %% [markdown]
+# along the row from the left, may heart each dress, and leaves as soon as she picks one. A
+# sigmoid turns her liking into the chance of each, and a repeated colour bores her.
+#
 # That gives chapter 1's three measures for each visit: HEARTS given, PICKS (1 if she takes a
 # dress), and SESSION_TIME in minutes. Choose *one* beforehand to decide the test. Ours is PICKS,
 # the real goal.
@@ -316,7 +302,7 @@ page.source(experiment.browse)
 
 # %%
 if shop.simulated:
-    control = replace(store, taste=Popularity().fit(store.clicks), matcher=None, directions=None)
+    control = storefront.best_sellers(store)
     pilot = experiment.arrive(boutique, 2000, seed + 1)
     usual = experiment.browse(pilot, control.carousel(pilot.visits))["PICKS"].to_numpy()
     rate = min(usual.mean() + smallest_gain / 2, 0.99)
@@ -357,7 +343,7 @@ if shop.simulated:
     for metric, gap in gaps.items():
         results.add(shop.name, "best-sellers", metric, a[metric])
         results.add(shop.name, "storefront", metric, b[metric])
-        results.put(shop.name, "storefront", metric, gap, "minus best-sellers")
+        results.put(shop.name, "storefront", metric, gap, minus="best-sellers")
     rows = results.frame(shop.name).query("metric in @gaps")
     page.results_table(rows.assign(model=rows["model"] + " " + rows["setting"]))
     page.say(
@@ -377,29 +363,11 @@ if shop.simulated:
 
 # %%
 if shop.simulated:
-    rated_only = stages.as_labels(all_targets(shop), shop.item_ids)
-    unaided, styles = stages.fit_taste(shop, store.clicks, rated_only, epochs, seed, device)
-    versions = {
-        "storefront": (store, {}),
-        "no photos": (replace(store, taste=unaided, styles=styles), {}),
-        "no SCR, so no quiz": (replace(store, taste=control.taste), {}),
-        "no quiz": (store, {"wishes": None}),
-        "no request": (store, {"requests": None}),
-        "no quiz or request": (store, {"wishes": None, "requests": None}),
-        "no stock filter": (store, {"in_stock": None}),
-        "no DPP": (replace(store, directions=None), {}),
-        "best-sellers": (control, {}),
-    }
-    shown = {v: s.carousel(replace(arm_b.visits, **drop)) for v, (s, drop) in versions.items()}
+    storefront.compare(prepared, results, store, arm_b)
 
 # %% tags=["hide-input"]
 if shop.simulated:
-    for version, carousels in shown.items():
-        for metric, values in experiment.browse(arm_b, carousels).items():
-            results.add(shop.name, version, metric, values, "replay")
-            if version != "storefront":
-                results.difference(shop.name, version, "storefront", metric, "replay")
-    changes = results.frame(shop.name, "replay minus storefront").query("model != 'best-sellers'")
+    changes = results.differences(shop.name, "replay").query("model != 'best-sellers'")
     figure = plots.intervals(changes, experiment.METRICS)
     for panel in figure.axes:
         panel.axvline(0, color=plots.RED, linewidth=1)
@@ -434,15 +402,6 @@ if shop.simulated:
 # Live tests are slow, so teams choose what to test by **offline** metrics, computed from logs. We
 # score the same rows by two of them: NDCG against her hidden past clicks, as in chapter 3, and
 # whether the row holds the very dress that her request described, as in chapter 5.
-
-# %%
-if shop.simulated:
-    hidden = past.hidden[store.clicks.users.get_indexer(arm_b.visits.users)]
-    for version, carousels in shown.items():
-        on_clicks = experiment.row_ndcg(carousels, hidden)
-        on_requests = (carousels == arm_b.in_mind[:, None]).any(axis=1)
-        results.add(shop.name, version, f"ndcg@{LENGTH}", on_clicks, "replay")
-        results.add(shop.name, version, f"recall@{LENGTH}", on_requests, "replay")
 
 # %% tags=["hide-input"]
 if shop.simulated:

@@ -26,6 +26,17 @@ def root():
 
 
 @pytest.fixture(scope="session")
+def settings_of(root):
+    """A chapter's default parameters, with some changes."""
+    from stylerec.book.runner.project import Project
+    from stylerec.chapters import Settings
+
+    return lambda number, **changes: Settings(
+        **Project(root).chapters([number])[0].values(changes)
+    ).but(device="cpu")
+
+
+@pytest.fixture(scope="session")
 def boutique():
     from stylerec.data.boutique import simulate
 

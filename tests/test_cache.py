@@ -6,8 +6,8 @@ import pytest
 import torch
 from scipy import sparse
 
-from stylerec import cache
-from stylerec.cache import cached
+from stylerec.chapters import cache
+from stylerec.chapters.cache import cached
 from stylerec.files import content_digest, replacing
 from stylerec.scr.profiles import TextEncoder
 from stylerec.words import stems

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from stylerec import explorers
+from stylerec.book import explorers
 from stylerec.data import Clicks
 from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import LowRankDPP
@@ -50,7 +50,7 @@ def browse(tmp_path, monkeypatch, root):
     """Takes the explorer last shown through some steps, and returns what they pushed on `seen`."""
     shown = []
     monkeypatch.setattr(
-        "stylerec.page.display", lambda bundle, raw: shown.append(bundle["text/html"])
+        "stylerec.book.page.display", lambda bundle, **_: shown.append(bundle["text/html"])
     )
     shutil.copy(root / "book/_static/explorers.js", tmp_path)
 
@@ -84,7 +84,10 @@ def test_the_vectors_follow_the_pointer_and_the_keys(browse):
 
 
 def test_the_basket_is_completed_as_the_models_complete_it(browse):
-    models = {"dpp": LowRankDPP(rank=5, steps=50), "ours": MixtureDPP(rank=5, kinds=3, steps=50)}
+    models = {
+        "dpp": LowRankDPP(rank=5, steps=50),
+        "ours": MixtureDPP(rank=5, components=3, steps=50),
+    }
     explorers.basket({name: model.fit(CLICKS) for name, model in models.items()}, TITLES)
     seen = browse("""
         const look = () => seen.push([texts(".chip"), texts(".title"), texts("li small")]);

@@ -12,7 +12,7 @@ import atexit, resource
 resource.setrlimit(resource.RLIMIT_DATA, (4_000_000_000,) * 2)  # with what Arrow only reserves
 atexit.register(lambda: print(*(s for s in open("/proc/self/status") if "VmHWM" in s)))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-from stylerec.runner.cli import main
+from stylerec.book.runner.cli import main
 main()
 """
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")

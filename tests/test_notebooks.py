@@ -12,8 +12,8 @@ import papermill
 import pytest
 import transformers as hf
 
+from stylerec.book.runner.project import Project
 from stylerec.data import read_folder, write_folder
-from stylerec.runner.project import Project
 
 PROJECT = Project(Path(__file__).parents[1])
 # On planted tastes, the first model must beat the second: (metric, winner, loser[, setting]).
@@ -28,7 +28,7 @@ MUST_WIN = {
     "05_whisper": ("recall@10", "whisper-lite", "zero-shot"),
     "05_whisper_further": ("recall@10", "ours", "whisper-lite, 60% noise"),
     "06_dpp": ("mpr", "dpp-bayes", 55),
-    "06_dpp_further": ("mpr", "ours", 60, "16 kinds"),
+    "06_dpp_further": ("mpr", "ours", 60, "16 components"),
     "07_storefront": ("PICKS", "storefront", "best-sellers"),
 }
 
@@ -239,7 +239,7 @@ def test_the_storefront_builds_a_page_from_what_a_folder_has(tmp_path, own_shop,
     [
         ({"rnak": 5}, "Did you mean rank"),
         ({"rank": "high"}, "whole number"),
-        ({"export_model": "section-popularity"}, "no model for these baskets"),
+        ({"export_model": "section-popularity"}, "no model for this data"),
     ],
 )
 def test_bare_papermill_refuses_a_mistake_too(tmp_path, given, message):

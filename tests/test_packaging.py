@@ -40,7 +40,7 @@ class Absent:
         if name in {modules}:
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Absent)
-from stylerec.runner import cli, findings, project
+from stylerec.book.runner import cli, findings, project
 project.Project.find().copy_to(copy := cli.Path({str(tmp_path)!r}))
 cli.main(["status"]), findings.draw_findings(copy / "book")
 """
@@ -53,7 +53,7 @@ def test_the_wheel_carries_a_whole_book(root, tmp_path):
         assert all(name.startswith("stylerec") for name in archive.namelist())
         archive.extractall(installed := tmp_path / "installed")
     script = f"""
-import os, stylerec.runner.cli as cli
+import os, stylerec.book.runner.cli as cli
 assert cli.__file__.startswith({str(installed)!r})
 cli.main(["new", "mine"]), os.chdir("mine"), cli.main(["status"])
 """

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 
-from stylerec import page, plots
+from stylerec.book import page, plots
+from stylerec.chapters.results import Results
 from stylerec.evaluation.intervals import Estimate
-from stylerec.evaluation.results import Results
 
 TITLE = "<b>50% off</b> $5 *new* $6"
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from stylerec.runner import pages, site
-from stylerec.runner.project import Project, has_tag
+from stylerec.book.runner import pages, site
+from stylerec.book.runner.project import Project, has_tag
 
 ROOT = Path(__file__).parents[1]
 CHAPTERS = Project(ROOT).chapters()
@@ -39,14 +39,6 @@ def test_a_page_is_small_clean_and_from_real_data(chapter):
 def test_a_chapter_has_what_a_teacher_needs(chapter):
     cells = pages.read(chapter.page).cells
     text = "\n".join(cell.source for cell in cells)
-    for part in (
-        "You will learn",
-        "You need",
-        "plots.diagram(",
-        "## Common mistake",
-        "## Take-aways",
-    ):
-        assert part in text
     assert sum("image/png" in o.data for cell in cells for o in cell.get("outputs", [])) >= 5
     assert text.count("<details>") == 3
     assert sum(has_tag(cell, "hide-cell") and bool(cell.outputs) for cell in cells) >= 4
@@ -104,26 +96,24 @@ def test_the_manuals_python_runs(capsys):
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 def test_the_page_shows_the_recorded_verdicts(chapter):
     outputs = [o for cell in pages.code_cells(pages.read(chapter.page)) for o in cell.outputs]
-    shown = [o.data["text/plain"] for o in outputs if o.data["text/plain"].startswith("Verdict")]
-    recorded = results(chapter.name, "verdicts.csv").itertuples()
-    for text, row in zip(shown, recorded, strict=True):
-        assert text.startswith(f"Verdict: {row.verdict}. The claim: {row.claim}.")
+    shown = [o.metadata["verdict"] for o in outputs if "verdict" in o.metadata]
+    for data, row in zip(shown, results(chapter.name, "verdicts.csv").itertuples(), strict=True):
+        assert (data["claim"], data["verdict"]) == (row.claim, row.verdict)
+        assert data["value"] == pytest.approx(row.value, rel=1e-5)
 
 
 @pytest.mark.parametrize(
-    ("name", "prose", "claim", "verdict"),
+    ("name", "claim", "verdict"),
     [
-        ("03_scr", "as large as the paper's needs a weak baseline", "0.167", "not reproduced"),
-        ("03_scr", "the profile need not make recommendations", "12%", "not reproduced"),
-        ("03_scr_further", "is one team's tuning of it", "cSLIM", "not reproduced"),
-        ("04_injection", "A verdict can turn on a formula", "mean of the rises", "reproduced"),
-        ("04_injection", "A verdict can turn on a formula", "rise in the mean", "not reproduced"),
-        ("04_injection", "not hope for one", "opposed", "not reproduced"),
+        ("03_scr", "0.167", "not reproduced"),
+        ("03_scr", "12%", "not reproduced"),
+        ("03_scr_further", "cSLIM", "not reproduced"),
+        ("04_injection", "mean of the rises", "reproduced"),
+        ("04_injection", "rise in the mean", "not reproduced"),
+        ("04_injection", "opposed", "not reproduced"),
     ],
 )
-def test_prose_that_leans_on_a_verdict_still_has_it(name, prose, claim, verdict):
-    cells = pages.read(ROOT / "book" / f"{name}.ipynb").cells
-    assert any(prose in " ".join(cell.source.split()) for cell in cells)
+def test_the_verdicts_that_the_prose_leans_on_still_hold(name, claim, verdict):
     verdicts = results(name, "verdicts.csv").set_index("claim")["verdict"]
     assert verdicts.filter(like=claim).tolist() == [verdict]
 

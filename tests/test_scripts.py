@@ -52,7 +52,7 @@ def test_bm25_finds_each_requests_own_item(requests, texts):
 def test_garments_of_a_kind_share_vectors_and_a_carousel():
     vectors = item_vectors(TITLES * 20)[:8]
     assert (vectors[:4] @ vectors[:4].T).mean() > (vectors[:4] @ vectors[4:].T).mean() + 50
-    assert attribute_carousels(SHOP, 20)["衣裙"].tolist() == [1] * 4 + [0] * 4
+    assert attribute_carousels(SHOP.column("title"), 20)["衣裙"].tolist() == [1] * 4 + [0] * 4
 
 
 def test_auto_takes_an_encoder_that_can_read_the_shop(boutique):

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stylerec.book.sentences import about_large_models
+from stylerec.chapters import lists
+from stylerec.chapters.exports import write_csv
 from stylerec.data import read_folder
-from stylerec.exports import write_csv
-from stylerec.recommenders import serving
 from stylerec.recommenders.baselines import EASE, Popularity
-from stylerec.recommenders.search import that_fit
 from stylerec.recommenders.top import top_items
 
 HISTORIES = {"007": "a", "7": "ab", "NA": "abc", "all": "abcde", "rare": "e", "lost": "z"}
@@ -28,10 +28,10 @@ def shop(tmp_path):
 
 def test_everyone_is_served_though_the_model_holds_two_items(shop, monkeypatch):
     monkeypatch.setattr(EASE, "max_items", 2)
-    model = serving.refit(shop, EASE(), serving.everyone(shop))
+    model = lists.refit(shop, EASE(), lists.everyone(shop))
     assert list(model.clicks.items) == ["b", "a"]
-    lists = serving.recommendations(shop, model.score, model.clicks.items)
-    assert lists.groupby("user_id")["item_id"].sum().to_dict() == {
+    found = lists.recommendations(shop, model.score, model.clicks.items)
+    assert found.groupby("user_id")["item_id"].sum().to_dict() == {
         "007": "becf",
         "7": "ecf",
         "NA": "ef",
@@ -42,7 +42,8 @@ def test_everyone_is_served_though_the_model_holds_two_items(shop, monkeypatch):
 
 
 def test_a_model_that_would_not_fit_steps_aside():
-    kept, note = that_fit({"popularity": [Popularity()], "ease": [EASE()]}, 40_926)
+    grids = {"popularity": [Popularity()], "ease": [EASE()]}
+    kept, note = lists.that_fit(grids, 40_926), about_large_models(grids, 40_926)
     assert list(kept) == ["popularity"] and "ease steps aside" in note and "40,926" in note
 
 

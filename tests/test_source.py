@@ -1,6 +1,6 @@
 import pytest
 
-from stylerec.source import code_digest, quote, read_package
+from stylerec.chapters.fingerprints import code_digest, read_package
 
 FILES = {
     "__init__.py": "",
@@ -63,12 +63,6 @@ class A:
 
 def test_the_digest_does_not_depend_on_the_python_version():
     """In 3.15 an import has a field that 3.14 lacks. The digest was taken in both."""
-    assert code_digest(SAMPLE, {})[:16] == "c8fc5056d90ff013"
+    assert code_digest(SAMPLE, {})[:16] == "4de24eace3cf8ecf"
     assert code_digest(SAMPLE.replace("x + 1", "x+1"), {}) == code_digest(SAMPLE, {})
     assert code_digest(SAMPLE.replace("= 0", "= 1"), {}) != code_digest(SAMPLE, {})
-
-
-def test_quote_gives_a_method_without_its_indentation():
-    assert quote("stylerec.data.clicks", "Clicks.__len__").startswith(
-        "def __len__(self) -> int:\n    "
-    )

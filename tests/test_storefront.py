@@ -7,22 +7,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
+from stylerec.chapters import storefront
 from stylerec.dpp.sets import title_directions
 from stylerec.personas.backbones import Pixels
-from stylerec.recommenders.baselines import Popularity
-from stylerec.storefront import experiment, stages
+from stylerec.storefront import experiment
 from stylerec.storefront.pipeline import CANDIDATES, LENGTH, Storefront
+from stylerec.whisper.matchers import BM25
 from stylerec.whisper.pairs import Pairs
-from stylerec.whisper.study import Study
 
 
 @pytest.fixture(scope="module")
-def store(boutique):
-    shop, clicks = boutique.shop, stages.all_clicks(boutique.shop)
-    catalogue = Pairs.catalogue(shop)
-    matcher = Study(catalogue, None, "no encoder is needed").fit("bm25")
-    taste, styles = stages.fit_taste(shop, clicks, shop.styles(), epochs=3, seed=0, device="cpu")
-    return Storefront(clicks, taste, styles, catalogue, matcher, title_directions(shop.titles()))
+def prepared(boutique, settings_of):
+    return storefront.prepare(boutique.shop, settings_of("7", epochs=3, rated_share=0.4))
+
+
+@pytest.fixture(scope="module")
+def store(prepared):
+    shop, (taste, styles) = prepared.shop, storefront.fit_taste(prepared, shares=None)
+    directions = title_directions(shop.titles())
+    return Storefront(prepared.clicks, taste, styles, Pairs.catalogue(shop), BM25(), directions)
 
 
 @given(seed=st.integers(0, 1000), stock=st.floats(0, 1), varied=st.booleans())
@@ -52,9 +55,9 @@ def test_the_quiz_and_the_dpp_each_do_their_job(boutique, store):
     assert suits[0] > 1.2 * suits[1] and distinct[0] == LENGTH > distinct[1]
 
 
-def test_photos_rate_the_unrated_and_people_keep_their_ratings(boutique):
-    shop = stages.with_fewer_ratings(boutique.shop, 0.4, seed=0)
-    shares, rated = stages.personas_from_photos(shop, Pixels(), 0), stages.all_targets(shop)
+def test_photos_rate_the_unrated_and_people_keep_their_ratings(boutique, prepared):
+    prepared.network = Pixels()
+    shares, rated = prepared.shares, prepared.targets
     pd.testing.assert_frame_equal(shares.loc[rated.index], rated, check_names=False)
     guesses = shares.drop(rated.index).idxmax(axis=1)
     assert (guesses == boutique.item_mix.idxmax(axis=1)[guesses.index]).mean() > 0.25
@@ -76,7 +79,7 @@ def test_a_test_of_the_planned_size_has_the_planned_power():
 
 
 def test_the_control_does_not_beat_itself(boutique, store):
-    control = replace(store, taste=Popularity().fit(store.clicks), matcher=None, directions=None)
+    control = storefront.best_sellers(store)
     arms = [experiment.arrive(boutique, 60, seed) for seed in range(80)]
     picks = [experiment.browse(arm, control.carousel(arm.visits))["PICKS"] for arm in arms]
     gaps = list(map(experiment.gap_between, picks[::2], picks[1::2], strict=True))

@@ -2,5 +2,6 @@
 
 import warnings
 
-# Several dependencies ask tqdm for a widget on import. Its text bar serves as well.
-warnings.filterwarnings("ignore", "IProgress not found")
+# Several dependencies import this, and in a notebook it asks for a widget. Its text bar serves.
+with warnings.catch_warnings(action="ignore"):
+    import tqdm.auto  # noqa: F401

@@ -55,27 +55,13 @@ def wide_products() -> Iterator[None]:
         setting.fp32_precision = before
 
 
-@contextmanager
-def reusing_memory() -> Iterator[None]:
-    """Keep freed memory for the next training step, on Linux. No result changes.
+def keep_freed_memory() -> None:
+    """For a program to call once, on Linux. It speeds up training, and no result changes.
 
     glibc hands a block of over 32 MB back to the system at once, so a loop that makes a large
-    gradient pays to have its pages mapped again in every step.
+    gradient pays to have its pages mapped again in every step. This cannot be undone.
     """
-
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    glibc = ctypes.CDLL(None)
-
-    def keep(megabytes: int) -> None:
-        glibc.mallopt(M_MMAP_THRESHOLD, megabytes * 2**20)
-        glibc.mallopt(M_TRIM_THRESHOLD, 4 * megabytes * 2**20)
-
-    keep(32)  # the most that an older glibc accepts
-    keep(256)
-    try:
-        yield
-    finally:
-        keep(32)
-        glibc.malloc_trim(0)
+    if platform.libc_ver()[0] == "glibc":
+        for megabytes in (32, 256):  # an older glibc accepts only the first
+            ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, megabytes * 2**20)
+            ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2 * megabytes * 2**20)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import shops
 
+from stylerec.chapters.lists import everyone
+from stylerec.compute import keep_freed_memory
 from stylerec.data import Clicks
 from stylerec.dpp.logistic import LogisticFactors
 from stylerec.dpp.mixture import MixtureDPP
@@ -14,18 +16,19 @@ from stylerec.dpp.models import BayesianDPP, LowRankDPP
 from stylerec.dpp.nonsymmetric import NonsymmetricDPP
 from stylerec.dpp.poisson import PoissonFactors
 from stylerec.dpp.rules import AssociationRules
-from stylerec.personas.head import Examples, Head
+from stylerec.personas.features import Features
+from stylerec.personas.head import Head
 from stylerec.personas.ridge import RidgeHead
 from stylerec.recommenders.baselines import EASE, CoOccurrence, ItemCosine, Popularity
 from stylerec.recommenders.carousels import Carousels
 from stylerec.recommenders.factors import IALS
-from stylerec.recommenders.serving import everyone
 from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
 from stylerec.whisper.bm25 import bm25_scores
+from stylerec.whisper.encoder import FrozenEncoder
 from stylerec.whisper.full import Whisper
-from stylerec.whisper.lite import Embedded, WhisperLite
+from stylerec.whisper.lite import WhisperLite
 from stylerec.whisper.pairs import Pairs, answered
 from stylerec.whisper.residual import ResidualTowers
 
@@ -76,33 +79,25 @@ def of_pictures(times):
         rng.dirichlet([1] * 8, 300 * times),
     )
     new = rng.random((1000, 4096), np.float32)
-    head, ridge, held = Head(epochs=10), RidgeHead(), (features[:100], targets[:100])
-    fit = timed(head.fit, Examples(features[None], targets), Examples(held[0][None], held[1]))
-    yield head, fit, timed(head.predict, new)
-    yield (
-        ridge,
-        timed(ridge.fit, [features], targets, [held[0]], held[1]),
-        timed(ridge.predict, [new]),
-    )
+    train, held = Features([[features]], targets), Features([[features[:100]]], targets[:100])
+    for head in (Head(epochs=10), RidgeHead()):
+        yield head, timed(head.fit, train, held), timed(head.predict, [new])
 
 
 def of_requests(times):
     shop = shops.requests(300 * times, n_open=0)
     pairs = Pairs.from_rows(shop, answered(shop), True)
     asked = pairs.asking(pairs.requests[:250] * 4)
-    known, new = (
-        Embedded(*(rng.random((n, 384), np.float32) for n in p.right.shape), p.right)
-        for p in (pairs, asked)
-    )
-    lite, residual = WhisperLite(epochs=2), ResidualTowers(epochs=2)
+    frozen, texts = FrozenEncoder("made up"), pairs.requests + pairs.texts
+    frozen.remember(texts, rng.random((len(texts), 384), np.float32))
     full = Whisper(encoder="sentence-transformers/all-MiniLM-L6-v2", epochs=1)
-    yield lite, timed(lite.fit, known), timed(lite.score, *new[:2])
-    yield residual, timed(residual.fit, (pairs, known)), timed(residual.score, asked, new)
-    yield full, timed(full.fit, pairs), timed(full.score, asked.requests, asked.texts)
+    for model in (WhisperLite(frozen, epochs=2), ResidualTowers(frozen=frozen, epochs=2), full):
+        yield model, timed(model.fit, pairs), timed(model.score, asked)
     yield "BM25", np.nan, timed(bm25_scores, asked.requests, asked.texts)
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     found = {}
     for size, times in (("small", 1), ("large", 10)):
         for family in (of_clicks, of_baskets, of_pictures, of_requests):

@@ -15,23 +15,29 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 from transformers import AutoModel
 
-from stylerec.compute import fast_products, reusing_memory, wide_products
+from stylerec.book.runner.project import Project
+from stylerec.chapters import Settings, scr
+from stylerec.chapters import dpp as dpp_chapter
+from stylerec.chapters.pictures import IMAGENET_DEFAULT, split_pictures
+from stylerec.compute import fast_products, keep_freed_memory, wide_products
 from stylerec.data import load
 from stylerec.dpp import kernel
-from stylerec.dpp.baskets import split_baskets
 from stylerec.dpp.models import LowRankDPP
-from stylerec.personas.backbones import IMAGENET_DEFAULT, Pretrained
-from stylerec.personas.data import split_pictures
-from stylerec.personas.head import Examples, Head, kl_loss
+from stylerec.personas.backbones import Pretrained
+from stylerec.personas.features import Features
+from stylerec.personas.head import Head, kl_loss
 from stylerec.personas.pictures import as_inputs, augment, squares
 from stylerec.recommenders.als import factorise
-from stylerec.scr.data import prepare_styles
 from stylerec.scr.model import SCR
 from stylerec.whisper.bm25 import bm25_scores
 from stylerec.whisper.pairs import split_requests
 from stylerec.words import stems
 
 RESULTS = Path(__file__).parents[2] / "book" / "results" / "speed.csv"
+
+
+def defaults(number):
+    return Settings(**Project.find().chapters([number])[0].values({}))
 
 
 def race(runners, rounds=3):
@@ -51,7 +57,7 @@ def vae_epoch():
     from cornac.models.vaecf import vaecf
     from irspack.recommenders.multvae import MultVAETrainer
 
-    clicks = prepare_styles(load("goodbooks"), 15, 30, 0.2, 0).users.train
+    clicks = scr.prepare(load("goodbooks"), defaults("3")).train
     matrix = sparse.csr_matrix(clicks.matrix)
     irspack = MultVAETrainer(matrix, 200, 600, 600, 0.5, 0, 0.2, 50, 500, 1e-3)
     irspack.run_epoch()  # compiles, which is not counted
@@ -81,8 +87,8 @@ def vae_epoch():
     parts = (cornac.encoder.fc0, cornac.enc_mu, cornac.decoder.fc0, cornac.decoder.fc1)
     for theirs, (weight, bias) in zip(parts, layers, strict=True):
         theirs.weight.data, theirs.bias.data = weight[: len(theirs.bias)], bias[: len(theirs.bias)]
-    code, _ = cornac.encode(torch.tensor(normalize(some).toarray()))
-    assert_allclose(cornac.decode(code).detach(), expected, 1e-3)
+    latent, _ = cornac.encode(torch.tensor(normalize(some).toarray()))
+    assert_allclose(cornac.decode(latent).detach(), expected, 1e-3)
 
     faster, slower = sorted(["irspack", "cornac"], key=seconds.get)
     yield "vae-epoch", faster, seconds["ours"], seconds[faster]
@@ -93,7 +99,7 @@ def vae_epoch():
 def ials_fit():
     from implicit.cpu.als import AlternatingLeastSquares
 
-    clicks = prepare_styles(load("goodbooks"), 15, 30, 0.2, 0).users.train
+    clicks = scr.prepare(load("goodbooks"), defaults("3")).train
     matrix = sparse.csr_matrix(clicks.matrix.toarray())
 
     def with_implicit(factors):
@@ -111,7 +117,7 @@ def ials_fit():
 
 
 def dpp():
-    baskets = split_baskets(load("belgian-retail"), 76, 80, 0)
+    baskets = dpp_chapter.prepare(load("belgian-retail"), defaults("6"))
     model, matrix = LowRankDPP(rank=76, steps=100).fit(baskets.train), baskets.train.matrix
     traits = model.samples[0]
     batches = [matrix[start : start + 2000] for start in range(0, matrix.shape[0], 2000)]
@@ -126,7 +132,6 @@ def dpp():
         (volumes.mean() - torch.logdet(kernel.normaliser(traits))).backward()
         return traits.grad
 
-    @reusing_memory()  # as in a fit
     def epoch(gradient, batches):
         optimiser = torch.optim.Adam([moved := traits.clone()], 1e-5, maximize=True, fused=True)
         for batch in batches:
@@ -190,16 +195,16 @@ def bm25_search():
 
 
 def persona_head():
-    split = split_pictures(shop := load("fashion-mnist"), 645, 174, 2000, 10, 0)
+    split = split_pictures(shop := load("fashion-mnist"), defaults("2"))
     train, held = (squares(map(shop.picture, p.ids), 64) for p in (split.train, split.validation))
     backbone, targets = Pretrained(IMAGENET_DEFAULT, 64, "cpu"), torch.tensor(split.train.targets)
     network = AutoModel.from_pretrained(IMAGENET_DEFAULT).eval().requires_grad_(False)
 
     def ours():
-        views = [backbone.layers(augment(train, n) if n else train)[-1] for n in range(4)]
-        validation = Examples(backbone.layers(held)[-1][None], split.validation.targets)
-        Head(epochs=100).fit(Examples(np.stack(views), split.train.targets), validation)
-        return validation.views[0]
+        views = [backbone.layers(augment(train, n) if n else train) for n in range(4)]
+        validation = Features([backbone.layers(held)], split.validation.targets)
+        Head(epochs=100).fit(Features(views, split.train.targets), validation)
+        return validation.last
 
     @wide_products()
     def five_epochs():
@@ -221,6 +226,7 @@ def persona_head():
 
 
 if __name__ == "__main__":
+    keep_freed_memory()  # as a chapter does; the peers get it too
     jobs = {job.__name__: job for job in (vae_epoch, ials_fit, dpp, bm25_search, persona_head)}
     rows = [row for name in sys.argv[1:] or jobs for row in jobs[name]()]
     table = pd.DataFrame(rows, columns=["job", "peer", "ours_s", "peer_s"])

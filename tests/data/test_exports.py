@@ -18,9 +18,9 @@ from hypothesis import event, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
+from stylerec.book.runner.cli import main
 from stylerec.data import load, read_folder, write_folder
 from stylerec.errors import StyleRecError
-from stylerec.runner.cli import main
 from stylerec.whisper.pairs import answered
 
 ORDERS = """Order no,Customer,SKU,Product name,Paid at,Status

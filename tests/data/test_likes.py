@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stylerec.chapters import lists
 from stylerec.data import Clicks, read_folder
 from stylerec.data.timed import TimedClicks
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.periods import parts_by_time
-from stylerec.recommenders import serving
 from stylerec.recommenders.baselines import EASE, ItemCosine, Popularity
 from stylerec.recommenders.timely import RecentPopularity
 from stylerec.saving import load_model, save_model
@@ -33,9 +33,9 @@ def test_a_customer_gets_more_of_what_she_kept(tmp_path, column, good, bad):
     ]
     rows += [("her", f"a{n}", good) for n in range(2)] + [("her", f"b{n}", bad) for n in range(8)]
     shop = shop_of(tmp_path, rows, [column])
-    save_model(serving.refit(shop, ItemCosine(), serving.everyone(shop)), tmp_path / "model")
+    save_model(lists.refit(shop, ItemCosine(), lists.everyone(shop)), tmp_path / "model")
     model = load_model(tmp_path / "model")
-    exported = serving.recommendations(shop, model.score, shop.item_ids).query("user_id == 'her'")
+    exported = lists.recommendations(shop, model.score, shop.item_ids).query("user_id == 'her'")
     for found in (exported, model.recommend(["her"])):
         assert found["item_id"].str[0].tolist() == ["a"] * 10 + ["b"] * 4
         assert set(found["item_id"][-4:]) == {"b8", "b9", "b10", "b11"}

@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from stylerec.chapters import dpp
+from stylerec.chapters.results import Results
 from stylerec.data import Clicks
-from stylerec.dpp import full_rank, study
+from stylerec.dpp import full_rank
 from stylerec.dpp.logistic import LogisticFactors
 from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import BayesianDPP, LowRankDPP
@@ -21,7 +23,6 @@ from stylerec.dpp.poisson import PoissonFactors
 from stylerec.dpp.rules import AssociationRules
 from stylerec.dpp.sections import SectionPopularity
 from stylerec.errors import StyleRecError
-from stylerec.evaluation.results import Results
 from stylerec.recommenders.baselines import Popularity
 
 SUBSETS = np.array(list(product([0, 1], repeat=4)))
@@ -44,7 +45,11 @@ def random_ndpp(rng):
 
 
 def random_mixture(rng):
-    model, V, taste = MixtureDPP(rank=4, kinds=2), rng.normal(size=(4, 4)), rng.normal(size=(4, 2))
+    model, V, taste = (
+        MixtureDPP(rank=4, components=2),
+        rng.normal(size=(4, 4)),
+        rng.normal(size=(4, 2)),
+    )
     model.traits, model.taste, model.shares = map(torch.tensor, (V, taste, np.log([0.6, 1.4])))
     first, second = (V * np.exp(taste[:, [kind]] / 2) for kind in (0, 1))
     return model, 0.3 * by_brute_force(first @ first.T) + 0.7 * by_brute_force(second @ second.T)
@@ -66,7 +71,7 @@ def test_probabilities_and_conditionals_match_brute_force(make, seed):
     [
         (LowRankDPP(rank=8, steps=200), False),
         (NonsymmetricDPP(rank=8, skew_rank=4, steps=200), True),
-        (MixtureDPP(rank=8, kinds=4, steps=200), True),
+        (MixtureDPP(rank=8, components=4, steps=200), True),
         (PoissonFactors(factors=3), True),
         (LogisticFactors(steps=100, batch_size=300), True),
         (AssociationRules(), True),
@@ -111,7 +116,7 @@ def test_full_rank_refuses_a_large_catalogue_and_low_rank_holds_no_square():
         full_rank.FullRankDPP().fit(clicks)
     small = {"rank": 3, "steps": 2}
     chain = BayesianDPP(burn_in=1, n_samples=1, thinning=1, **small)
-    for model in (chain, NonsymmetricDPP(skew_rank=1, **small), MixtureDPP(kinds=2, **small)):
+    for model in (chain, NonsymmetricDPP(skew_rank=1, **small), MixtureDPP(components=2, **small)):
         assert model.fit(clicks).score(pairs).sum(axis=1) == pytest.approx(1, abs=1e-3)
 
 
@@ -122,12 +127,12 @@ def test_a_sections_own_items_come_before_the_best_sellers():
     assert model.recommend_from({"cart": ["2"]})["item_id"].tolist() == ["3", "4", "0", "1"]
 
 
-def test_weighted_precision_by_hand(boutique):
-    baskets, results = study.split_baskets(boutique.shop, 2, 80, seed=0), Results()
+def test_weighted_precision_by_hand(boutique, settings_of):
+    baskets, results = dpp.prepare(boutique.shop, settings_of("6", rank=2)), Results()
     assert baskets.rank == baskets.usable.sizes.max() > 2
     model = Popularity().fit(baskets.train)
     model.counts += np.linspace(0, 0.5, len(model.counts))  # no ties
-    study.record(results, baskets, "popularity", [model])
+    dpp.record(baskets, results, "popularity", [model])
     carts, hidden = (
         baskets.test.shown.matrix.toarray(),
         baskets.test.hidden.toarray().argmax(axis=1),
@@ -140,12 +145,12 @@ def test_weighted_precision_by_hand(boutique):
     assert found == pytest.approx(expected) and 0 < found < np.mean(hits)
 
 
-def test_every_cart_is_completed_with_available_items(boutique):
+def test_every_cart_is_completed_with_available_items(boutique, settings_of):
     rows = [("twice", "d001"), ("twice", "d001"), ("strange", "gone")]
     carts = pd.DataFrame(rows, columns=["basket_id", "item_id"])
     shop = replace(boutique.shop, tables=boutique.shop.tables | {"carts": carts})
-    baskets = study.split_baskets(shop, 10, 80, seed=0)
-    found = study.completions(shop, Popularity().fit(baskets.usable))
+    baskets = dpp.prepare(shop, settings_of("6"))
+    found = dpp.completions(shop, Popularity().fit(baskets.usable))
     assert found["basket_id"].tolist() == ["twice"] * 10 + ["strange"] * 10
     assert shop.column("available")[found["item_id"]].all()
     counts = pd.Series(baskets.usable.counts, shop.item_ids)

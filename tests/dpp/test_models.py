@@ -7,9 +7,9 @@ import torch
 from scipy.signal import lfilter
 from scipy.sparse import csr_array
 
+from stylerec.chapters.chains import convergence, traces
 from stylerec.data import Clicks
 from stylerec.dpp import models
-from stylerec.dpp.diagnostics import convergence, traces
 from stylerec.dpp.kernel import log_probability
 from stylerec.dpp.sghmc import draw_precision
 

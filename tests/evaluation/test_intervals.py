@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from stylerec.chapters.results import Results
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.intervals import Estimate, bootstrap, mean, paired_difference, paired_lift
-from stylerec.evaluation.results import Results, judge
+from stylerec.evaluation.verdicts import judge
 
 rng = np.random.default_rng(0)
 BASE = rng.exponential(size=300)

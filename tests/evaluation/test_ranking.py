@@ -28,7 +28,7 @@ def test_by_hand():
     assert ranking.ndcg(ranks, 3) == pytest.approx([0.63093 / 1.63093], abs=1e-5)
     assert ranking.reciprocal_rank(ranks) == [0.5]
     assert ranking.percentile_rank(ranks) == [(75 + 25) / 2]
-    assert ranking.duel(ranks) == [1 / 4]
+    assert ranking.pairwise_accuracy(ranks) == [1 / 4]
 
 
 def test_a_constant_score_earns_the_middle_rank():
@@ -55,7 +55,7 @@ def test_ties_match_scipy_and_scikit_learn(seed, k):
     scores, right = random_case(seed, ties=True)
     ranks = ranking.rank(scores, csr_array(right))
     assert ranks.rank.tolist() == rankdata(-scores, axis=1)[right].tolist()
-    assert ranking.duel(ranks) == pytest.approx(
+    assert ranking.pairwise_accuracy(ranks) == pytest.approx(
         list(map(roc_auc_score, right, scores, strict=True))
     )
     assert ((ranking.ndcg(ranks, k) >= 0) & (ranking.ndcg(ranks, k) <= 1)).all()

@@ -6,9 +6,12 @@ import pytest
 import timm
 import torch
 
+from stylerec.book.sentences import about_network
+from stylerec.chapters.pictures import choose_backbone
 from stylerec.errors import StyleRecError
-from stylerec.personas.backbones import InHouse, choose_backbone
-from stylerec.personas.head import Examples, Head
+from stylerec.personas.backbones import InHouse
+from stylerec.personas.features import Features
+from stylerec.personas.head import Head
 from stylerec.personas.pictures import as_inputs, augment
 from stylerec.personas.vgg import small_vgg11
 
@@ -25,7 +28,7 @@ def test_the_in_house_network_is_a_vgg11():
 def test_frozen_layers_and_batch_statistics_do_not_move():
     backbone = InHouse(small_vgg11(2).eval().requires_grad_(False), "cpu")
     before, block = deepcopy(backbone.network.state_dict()), backbone.last_block()
-    examples = Examples(backbone.layers(PICTURES)[-2][None], np.eye(2)[np.arange(8) % 2])
+    examples = Features([backbone.layers(PICTURES)], np.eye(2)[np.arange(8) % 2])
     head = Head(epochs=2, unfrozen=block).fit(examples, examples)
     assert all(
         torch.equal(before[name], now) for name, now in backbone.network.state_dict().items()
@@ -37,12 +40,13 @@ def test_frozen_layers_and_batch_statistics_do_not_move():
     assert moved and not any("running" in name for name in moved)
 
 
-def test_the_posts_own_network_loads_from_a_folder(tmp_path, boutique):
+def test_the_posts_own_network_loads_from_a_folder(tmp_path, boutique, settings_of):
     vgg11 = timm.create_model("vgg11").eval()
     timm.models.save_for_hf(vgg11, tmp_path / "vgg11.tv_in1k", safe_serialization=True)
-    backbone, about = choose_backbone(
-        boutique.shop, str(tmp_path / "vgg11.tv_in1k"), 32, 1, 0, "cpu"
+    backbone = choose_backbone(
+        boutique.shop, settings_of("2", backbone=str(tmp_path / "vgg11.tv_in1k"))
     )
+    about = about_network(boutique.shop, backbone)
     pictures = np.pad(PICTURES[:2], [(0, 0), (2, 2), (2, 2), (0, 0)])
     with torch.no_grad():
         expected = vgg11.forward_head(vgg11.forward_features(as_inputs(pictures, "cpu")), True)
@@ -51,11 +55,11 @@ def test_the_posts_own_network_loads_from_a_folder(tmp_path, boutique):
     (tmp_path / "vgg11.tv_in1k" / "model.safetensors").unlink()  # half a gigabyte
 
 
-def test_own_photos_get_an_imagenet_network_and_are_told_so(boutique):
+def test_own_photos_get_an_imagenet_network_and_are_told_so(boutique, settings_of):
     own = replace(boutique.shop, pretraining=None)
-    assert "timm/vgg16" in choose_backbone(own, "auto", 64, 1, 0, "cpu")[1]
+    assert "timm/vgg16" in about_network(own, choose_backbone(own, settings_of("2")))
     with pytest.raises(StyleRecError, match="no pictures to pre-train on"):
-        choose_backbone(own, "in-house", 64, 1, 0, "cpu")
+        choose_backbone(own, settings_of("2", backbone="in-house"))
 
 
 def test_augmentation_shifts_by_at_most_a_pixel():

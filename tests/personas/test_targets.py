@@ -8,9 +8,9 @@ from scipy.special import log_softmax, softmax
 from scipy.stats import entropy
 from sklearn.metrics import top_k_accuracy_score
 
+from stylerec.chapters.pictures import split_pictures
 from stylerec.data import Shop
 from stylerec.personas import metrics, rivals
-from stylerec.personas.data import split_pictures
 from stylerec.personas.head import kl_loss
 from stylerec.personas.targets import rating_targets, shares
 
@@ -39,15 +39,17 @@ def test_a_planted_temperature_is_found_and_calibrates():
     logits = np.random.default_rng(0).normal(0, 4, size=(200, 5))
     targets = softmax(logits / 2.5, axis=1)
     assert metrics.best_temperature(targets, logits) == pytest.approx(2.5, rel=1e-3)
-    points = metrics.calibration(targets, metrics.cooled(logits, 2.5))
+    points = metrics.calibration(targets, metrics.temperature_scaled(logits, 2.5))
     assert points["predicted"].tolist() == pytest.approx(points["people"].tolist())
 
 
-def test_training_gets_a_few_votes_and_the_test_gets_them_all():
+def test_training_gets_a_few_votes_and_the_test_gets_them_all(settings_of):
     ids = pd.RangeIndex(100).astype(str)
     votes = pd.DataFrame({"item_id": ids, "x": 33, "y": 27})
     shop = Shop("s", {"items": votes[["item_id"]], "votes": votes}, dict.fromkeys(ids))
-    split = split_pictures(shop, n_train=30, n_validation=10, n_test=20, n_raters=4, seed=0)
+    split = split_pictures(
+        shop, settings_of("2", n_train=30, n_validation=10, n_test=20, n_raters=4)
+    )
     assert [len(part) for part in (split.train, split.validation, split.test)] == [30, 10, 20]
     assert len({*split.train.ids, *split.validation.ids, *split.test.ids}) == 60
     assert (split.train.targets * 4 % 1 == 0).all() and (split.test.targets == [0.55, 0.45]).all()

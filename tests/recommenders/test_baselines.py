@@ -126,7 +126,7 @@ def test_carousels_by_hand():
 def test_attribute_carousels_cover_every_item():
     titles = ["Red mug", "red bag", "RED mug of 2", "Lamp"]
     shop = Shop("s", {"items": pd.DataFrame({"item_id": list("abcd"), "title": titles})})
-    members = attribute_carousels(shop, count=2)
+    members = attribute_carousels(shop.column("title"), count=2)
     assert members.sum().to_dict() == {"red": 3, "mug": 2, "(everything else)": 1}
     assert without_overlap(members).idxmax(axis=1).tolist() == [
         "mug",

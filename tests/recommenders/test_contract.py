@@ -21,7 +21,7 @@ from stylerec.dpp.poisson import PoissonFactors
 from stylerec.dpp.rules import AssociationRules
 from stylerec.dpp.sections import SectionPopularity
 from stylerec.errors import StyleRecError
-from stylerec.recommenders.base import Recommender
+from stylerec.recommenders.base import Adapted, Recommender
 from stylerec.recommenders.baselines import EASE, CoOccurrence, ItemCosine, Popularity
 from stylerec.recommenders.carousels import Carousels
 from stylerec.recommenders.factors import IALS
@@ -47,7 +47,20 @@ VECTORS, LABELS = (
     np.eye(2, dtype="float32")[np.arange(12) % 2],
 )
 SMALL_VAE = {"hidden": 8, "latent": 4, "epochs": 1}
+
+
+class Plain:
+    """A reader's own: it inherits nothing."""
+
+    def fit(self, clicks):
+        self.together = (clicks.matrix.T @ clicks.matrix).toarray()
+
+    def score(self, histories):
+        return histories @ self.together
+
+
 MODELS = {
+    "a plain class": lambda seed: Adapted(Plain()),
     "popularity": lambda seed: Popularity(),
     "co-occurrence": lambda seed: CoOccurrence(),
     "ease": lambda seed: EASE(),
@@ -68,7 +81,7 @@ MODELS = {
     "dpp-bayes": lambda seed: BayesianDPP(rank=5, steps=30, burn_in=5, n_samples=3, seed=seed),
     "dpp-full-rank": lambda seed: FullRankDPP(steps=30, seed=seed),
     "ndpp": lambda seed: NonsymmetricDPP(rank=5, skew_rank=2, steps=30, seed=seed),
-    "mixture": lambda seed: MixtureDPP(rank=5, kinds=3, steps=30, seed=seed),
+    "mixture": lambda seed: MixtureDPP(rank=5, components=3, steps=30, seed=seed),
     "poisson": lambda seed: PoissonFactors(factors=3, rounds=10, seed=seed),
     "logistic-mf": lambda seed: LogisticFactors(factors=3, steps=10, seed=seed),
     "section-popularity": lambda seed: SectionPopularity(),
@@ -94,7 +107,7 @@ def test_no_recommender_escapes_this_suite():
     classes = {
         m for m in members if inspect.isclass(m) and Recommender in getattr(m, "__mro__", ())
     }
-    assert {c for c in classes if not inspect.isabstract(c)} == {
+    assert {c for c in classes if c is not Recommender and not inspect.isabstract(c)} == {
         type(make(0)) for make in MODELS.values()
     }
 
@@ -144,10 +157,20 @@ def test_a_users_scores_do_not_depend_on_the_batch(model):
 
 
 def test_it_is_the_same_model_after_saving(model, tmp_path):
+    if isinstance(model, Adapted):
+        with pytest.raises(StyleRecError, match="cannot be saved"):
+            save_model(model, tmp_path)
+        return
     save_model(model, tmp_path)
     again = load_model(tmp_path)
     assert np.array_equal(again.score(CLICKS.matrix), model.score(CLICKS.matrix))
     pd.testing.assert_frame_equal(again.recommend(["u7", "new"]), model.recommend(["u7", "new"]))
+
+
+def test_a_plain_class_with_the_wrong_shape_is_named(monkeypatch):
+    monkeypatch.setattr(Plain, "score", lambda self, histories: np.zeros(3))
+    with pytest.raises(StyleRecError, match=r"Plain\.score must give"):
+        Adapted(Plain()).fit(CLICKS).recommend(["u1"])
 
 
 def test_misuse_is_named(make, model):

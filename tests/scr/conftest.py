@@ -1,21 +1,23 @@
 import pytest
 
-from stylerec.scr.data import prepare_styles
+from stylerec.chapters.styles import split_styles
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
 
 
 @pytest.fixture(scope="package")
-def study(boutique):
-    return prepare_styles(boutique.shop, 10, 5, 0.3, seed=0)
+def prepared(boutique, settings_of):
+    return split_styles(
+        boutique.shop, settings_of("3", min_items=10, min_users=5, labelled_share=0.3)
+    )
 
 
 @pytest.fixture(scope="package")
-def inputs(study):
-    return study.users.train.matrix, study.item_vectors("", 0), study.labels_of("train")
+def inputs(prepared):
+    return prepared.examples
 
 
 @pytest.fixture(scope="package")
-def model(study, inputs):
+def model(prepared, inputs):
     vae = SCR(TextEncoder(steps=400).fit(*inputs), hidden=64, latent=16, epochs=10)
-    return vae.fit(study.users.train, study.users.validation)
+    return vae.fit(prepared.train, prepared.validation)

@@ -48,7 +48,7 @@ def test_samples_are_five_distinct_items_drawn_evenly():
 def test_one_item_in_five_is_enough_for_a_style_and_unlabelled_items_are_skipped():
     labels = np.float32([[1, 0, 0]] * 4 + [[0, 1, 0], [0, 0, 0]])
     histories = csr_array(np.float32([[1] * 6, [0] * 5 + [1]]))
-    inputs, targets = content.labelled_samples(
+    inputs, targets = content.propagate_labels(
         histories, np.float32([[1], [2], [3], [4], [5], [99]]), labels, 0
     )
     assert inputs.tolist() == [[3]] and targets == pytest.approx(np.array([[0.8, 0.2, 0]]))

@@ -15,7 +15,7 @@ from stylerec.recommenders.baselines import Popularity
 from stylerec.scr import priors
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
-from stylerec.scr.vae import ClickBatch, ClickVAE, Surprise
+from stylerec.scr.vae import ClickBatch, ClickVAE, NegativeLogLikelihood
 
 SMALL = {"hidden": 64, "latent": 16, "epochs": 10}
 
@@ -35,7 +35,7 @@ def test_the_kl_terms_match_torch(ours, variance):
     assert torch.allclose(ours(mean, log_variance), expected.sum(dim=1), atol=1e-5)
 
 
-def test_the_adversary_pulls_codes_to_the_prior():
+def test_the_adversary_pulls_latents_to_the_prior():
     torch.manual_seed(0)
     adversary, shift = priors.Adversary(2), torch.tensor([3.0, -3.0], requires_grad=True)
     optimiser = torch.optim.Adam([shift, *adversary.parameters()], 0.02, betas=(0.5, 0.9))
@@ -61,80 +61,83 @@ def test_the_sparse_network_is_the_papers_dense_one():
     likelihood = Multinomial(2, logits=logits).log_prob(clicks) - np.log(2)  # less the two orders
     expected = 0.17 * priors.gaussian_kl(mean, log_variance) - likelihood
     torch.manual_seed(1)
-    found = vae.loss(ClickBatch(csr_array(clicks.numpy()), "cpu"), style, 0.17)
+    found = vae.negative_elbo(ClickBatch(csr_array(clicks.numpy()), "cpu"), style, 0.17)
     assert found.item() == pytest.approx(expected.item(), abs=1e-5)
 
 
-def test_it_beats_popularity_and_keeps_its_best_epoch(study, model):
-    popularity = Popularity().fit(study.users.train)
-    assert quality(model, study.users.test) > 1.2 * quality(popularity, study.users.test)
-    assert quality(model, study.users.validation) == max(model.validation_ndcg)
+def test_it_beats_popularity_and_keeps_its_best_epoch(prepared, model):
+    popularity = Popularity().fit(prepared.train)
+    assert quality(model, prepared.test) > 1.2 * quality(popularity, prepared.test)
+    assert quality(model, prepared.validation) == max(model.validation_ndcg)
 
 
 @pytest.mark.parametrize("prior", ["dirichlet", "adversarial"])
-def test_the_other_priors_learn_too(study, prior):
-    fitted = SCR(prior=prior, **SMALL).fit(study.users.train, study.users.validation)
-    popularity = Popularity().fit(study.users.train)
-    assert quality(fitted, study.users.test) > quality(popularity, study.users.test)
+def test_the_other_priors_learn_too(prepared, prior):
+    fitted = SCR(prior=prior, **SMALL).fit(prepared.train, prepared.validation)
+    popularity = Popularity().fit(prepared.train)
+    assert quality(fitted, prepared.test) > quality(popularity, prepared.test)
 
 
-def test_only_an_untrained_encoder_learns_from_the_clicks(study, inputs, model):
+def test_only_an_untrained_encoder_learns_from_the_clicks(prepared, inputs, model):
     clicks, vectors, _ = inputs
-    for encoder, learns in [(model.encoder, False), (TextEncoder().untrained(vectors, 8), True)]:
+    for encoder, learns in [
+        (model.text_encoder, False),
+        (TextEncoder().untrained(vectors, 8), True),
+    ]:
         before = encoder.profiles(clicks)
-        fitted = SCR(encoder, **SMALL | {"epochs": 1}).fit(study.users.train)
+        fitted = SCR(encoder, **SMALL | {"epochs": 1}).fit(prepared.train)
         assert np.array_equal(encoder.profiles(clicks), before)  # the caller's copy never moves
-        assert np.array_equal(fitted.encoder.profiles(clicks), before) != learns
+        assert np.array_equal(fitted.text_encoder.profiles(clicks), before) != learns
 
 
-def test_no_masked_click_reaches_an_input(study, model, monkeypatch):
-    users, given = study.users.validation, []
+def test_no_masked_click_reaches_an_input(prepared, model, monkeypatch):
+    users, given = prepared.validation, []
     read, encode = TextEncoder.content, ClickBatch.__init__
     monkeypatch.setattr(TextEncoder, "content", lambda s, h, *a: given.append(h) or read(s, h, *a))
     monkeypatch.setattr(ClickBatch, "__init__", lambda s, h, d: given.append(h) or encode(s, h, d))
-    SCR(model.encoder, **SMALL | {"epochs": 1}).fit(study.users.train, users)
+    SCR(model.text_encoder, **SMALL | {"epochs": 1}).fit(prepared.train, users)
     rows = {row.tobytes() for batch in given for row in batch.toarray()}
-    allowed = (study.users.train.matrix, users.shown.matrix)
+    allowed = (prepared.train.matrix, users.shown.matrix)
     assert rows == {row.tobytes() for matrix in allowed for row in matrix.toarray()}
 
 
-def test_only_a_batch_is_ever_dense(study, model, monkeypatch):
+def test_only_a_batch_is_ever_dense(prepared, model, monkeypatch):
     heights, decode = [], ClickVAE.decode
-    monkeypatch.setattr("stylerec.evaluation.ranking.SCORES_AT_ONCE", 30 * len(study.texts))
+    monkeypatch.setattr("stylerec.evaluation.ranking.SCORES_AT_ONCE", 30 * len(prepared.texts))
     monkeypatch.setattr("stylerec.evaluation.ranking.FEWEST_CASES", 1)
     monkeypatch.setattr(csr_array, "toarray", None)
     monkeypatch.setattr(
         ClickVAE, "decode", lambda s, z, style: heights.append(len(z)) or decode(s, z, style)
     )
-    fitted = SCR(model.encoder, **SMALL | {"epochs": 1})
-    fitted.fit(study.users.train, study.users.validation).recommend(study.users.train.users)
+    fitted = SCR(model.text_encoder, **SMALL | {"epochs": 1})
+    fitted.fit(prepared.train, prepared.validation).recommend(prepared.train.users)
     assert max(heights) == 30
 
 
-def test_awkward_users_and_items_give_no_nan(study, inputs):
+def test_awkward_users_and_items_give_no_nan(prepared, inputs):
     clicks, vectors, labels = inputs
     wordless = vectors * (np.arange(len(vectors)) % 2)[:, None].astype("float32")
     fitted = SCR(TextEncoder(steps=20).fit(clicks, wordless, labels), **SMALL | {"epochs": 1})
-    users = study.users.validation
+    users = prepared.validation
     emptied = csr_array(users.shown.matrix * (np.arange(len(users)) != 0)[:, None])
     nothing_hidden = csr_array(users.hidden * (np.arange(len(users)) != 1)[:, None])
     emptied.eliminate_zeros(), nothing_hidden.eliminate_zeros()
-    fitted.fit(study.users.train, HeldOut(replace(users.shown, matrix=emptied), nothing_hidden))
+    fitted.fit(prepared.train, HeldOut(replace(users.shown, matrix=emptied), nothing_hidden))
     assert np.isfinite(fitted.validation_ndcg).all()
     assert np.isfinite(fitted.inject(emptied, np.eye(8)[0])).all()
 
 
-def test_injection_changes_only_the_decoders_condition(study, model, monkeypatch):
+def test_injection_changes_only_the_decoders_condition(prepared, model, monkeypatch):
     model = deepcopy(model)  # undoing a patch would leave a bound method on the shared one
-    histories = study.users.test.shown.matrix
-    own = model.encoder.profiles(histories)
+    histories = prepared.test.shown.matrix
+    own = model.text_encoder.profiles(histories)
     assert np.allclose(model.inject(histories, own), model.score(histories), atol=1e-5)
     decoded, decode = [], model.vae.decode
     monkeypatch.setattr(model.vae, "decode", lambda *given: decoded.append(given) or decode(*given))
     model.score(histories)
     model.inject(histories, np.eye(8)[2])
-    (plain_code, _), (injected_code, told) = decoded
-    assert torch.equal(plain_code, injected_code) and (told == torch.eye(8)[2]).all()
+    (plain_latent, _), (injected_latent, told) = decoded
+    assert torch.equal(plain_latent, injected_latent) and (told == torch.eye(8)[2]).all()
     with pytest.raises(StyleRecError, match="needs 8 numbers"):
         model.inject(histories, np.ones(3))
 
@@ -143,7 +146,7 @@ def test_the_losss_own_gradient_is_autograds():
     clicks = ClickBatch(csr_array([[1.0, 0, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0]]), "cpu")
     scores = torch.linspace(-3, 5, 12).reshape(3, 4).requires_grad_()
     plain = -scores.log_softmax(dim=1)[clicks.rows, clicks.items].sum()
-    ours = Surprise.apply(scores, clicks)
+    ours = NegativeLogLikelihood.apply(scores, clicks)
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(*(torch.autograd.grad(loss / 7, scores) for loss in (ours, plain)))
 

@@ -6,11 +6,12 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
+from stylerec.chapters import steering
+from stylerec.chapters.steering import Outcome
 from stylerec.data.timed import TimedClicks
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
-from stylerec.scr import feedback, injection
-from stylerec.scr.injection import Outcome
+from stylerec.scr import feedback
 from stylerec.scr.steering import Steered, guess_styles
 
 STYLES, OWN = ["boho", "edgy", "glam"], np.array([0.9, 0.1, 0.4])
@@ -53,23 +54,23 @@ def test_an_outcome_by_hand():
     assert np.array_equal(found.style_ndcg, [[1, 0], [np.nan, 0]], equal_nan=True)
     assert found.style_ndcg_by_user().tolist() == [0.5, 0]
     other = [csr_array(np.float32([[1, 2, 0, 0], [0, 0, 1, 2]]))] * 2
-    assert injection.overlap(lists, other).tolist() == [[0.5, 0.5], [0, 0]]
+    assert steering.overlap(lists, other).tolist() == [[0.5, 0.5], [0, 0]]
 
 
-def test_dials_are_set_to_a_lift_that_every_method_reaches():
+def test_strengths_are_set_to_a_lift_that_every_method_reaches():
     lifts = {"peaks": [0, 1, 3, 2], "climbs": [0, 2, 4, 6]}
-    assert injection.set_dials(2, range(4), lifts) == (2, {"peaks": 1.5, "climbs": 1})
-    assert injection.set_dials(5, range(4), lifts) == (3, {"peaks": 2, "climbs": 1.5})
+    assert steering.strengths_for(2, range(4), lifts) == (2, {"peaks": 1.5, "climbs": 1})
+    assert steering.strengths_for(5, range(4), lifts) == (3, {"peaks": 2, "climbs": 1.5})
 
 
-def test_guesses_keep_known_labels_and_find_hidden_ones(study, inputs, steered):
-    known, hidden = inputs[2].any(axis=1), study.item_parts == "test"
+def test_guesses_keep_known_labels_and_find_hidden_ones(prepared, inputs, steered):
+    known, hidden = inputs[2].any(axis=1), prepared.item_parts == "test"
     assert np.array_equal(steered.guesses[known], inputs[2][known])
-    assert roc_auc_score(study.labels[hidden], steered.guesses[hidden]) > 0.9
+    assert roc_auc_score(prepared.labels[hidden], steered.guesses[hidden]) > 0.9
 
 
-def test_no_request_changes_nothing_and_training_leaves_the_model_alone(study, model, steered):
-    histories = study.users.test.shown.matrix
+def test_no_wish_changes_nothing_and_training_leaves_the_model_alone(prepared, model, steered):
+    histories = prepared.test.shown.matrix
     before = model.score(histories)
     Steered(model, steered.guesses, epochs=1).fit()
     assert np.array_equal(steered.inject(histories, np.zeros(8)), before)
@@ -78,11 +79,11 @@ def test_no_request_changes_nothing_and_training_leaves_the_model_alone(study, m
     assert not changed[0] and changed[1:].all()
 
 
-def test_turning_a_dial_raises_true_presence(study, model, steered, monkeypatch):
+def test_more_strength_raises_true_presence(prepared, model, steered, monkeypatch):
     monkeypatch.setattr("stylerec.evaluation.ranking.SCORES_AT_ONCE", 10_000)  # several batches
-    users, truth = study.users.test, study.labels.to_numpy()
+    users, truth = prepared.test, prepared.labels.to_numpy()
     for method, least in ((model, 1), (steered, 3)):
-        settings = injection.steer(
+        settings = steering.steer(
             model.score, lambda h, _, asked, m=method: m.inject(h, asked), users, 8, [0, 0.5, 1]
         )
         plain, half, full = (Outcome.of([s], users, truth).presence.mean() for s in settings)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch.nn.utils import rnn
 
 from stylerec.errors import StyleRecError
-from stylerec.evaluation.ranking import duel, rank
+from stylerec.evaluation.ranking import pairwise_accuracy, rank
 from stylerec.whisper.encoder import Transformer, embed
 from stylerec.whisper.full import BiLSTM, Whisper
 from stylerec.whisper.packing import first_fit, read_packed
@@ -62,8 +62,9 @@ def test_whisper_tunes_its_own_copy_and_a_score_does_not_depend_on_padding(
     assert np.array_equal(embed(TEXTS, folder), frozen)
     before, after = Transformer(folder).state_dict(), model.transformer.state_dict()
     assert sum(not torch.equal(before[name], after[name]) for name in before) > 5
-    alone = [[model.score([a], [b]).item() for b in TEXTS] for a in TEXTS]
-    assert model.score(TEXTS, TEXTS) == pytest.approx(np.array(alone), abs=1e-5)
+    for side in (0, 1):
+        alone = np.vstack([model.vectors([text], side) for text in TEXTS])
+        assert model.vectors(TEXTS, side) == pytest.approx(alone, abs=1e-5)
 
 
 def test_packed_texts_read_and_learn_as_padded_ones_do(save_encoder, boutique):
@@ -103,8 +104,8 @@ def test_whisper_learns_the_planted_requests(save_encoder, boutique):
     model = Whisper(
         encoder=save_encoder("bert"), hidden=32, epochs=12, learning_rate=0.01, encoder_rate=0.003
     )
-    scores = model.fit(split.train).score(split.test.requests, split.test.texts)
-    assert duel(rank(scores, split.test.right)).mean() > 0.7
+    scores = model.fit(split.train).score(split.test)
+    assert pairwise_accuracy(rank(scores, split.test.right)).mean() > 0.7
 
 
 def test_a_model_that_does_not_load_is_named(tmp_path):

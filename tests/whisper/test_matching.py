@@ -9,11 +9,12 @@ from scipy.sparse import csr_array
 
 from stylerec.evaluation.ranking import rank, recall
 from stylerec.whisper.bm25 import bm25_scores
+from stylerec.whisper.encoder import FrozenEncoder
 from stylerec.whisper.full import cosine_loss
 from stylerec.whisper.fusion import fuse, learn_weights
 from stylerec.whisper.keywords import highlight
-from stylerec.whisper.lite import Embedded, WhisperLite, matching_loss
-from stylerec.whisper.pairs import split_requests
+from stylerec.whisper.lite import WhisperLite, matching_loss
+from stylerec.whisper.pairs import Pairs, split_requests
 from stylerec.whisper.training import Towers, contrastive_loss
 from stylerec.words import stems
 
@@ -101,12 +102,18 @@ def test_towers_learn_a_planted_translation_and_nothing_from_shuffled_pairs():
     rng = np.random.default_rng(0)
     items = rng.normal(size=(700, 16))
     requests = items @ rng.normal(size=(16, 16))
-    test = Embedded(requests[600:], items[600:], csr_array(np.eye(100)))
+    names = {side: [f"{side}{n}" for n in range(700)] for side in "ri"}
+    frozen = FrozenEncoder("planted")
+    frozen.remember(names["r"] + names["i"], np.vstack([requests, items]))
+
+    def pairs(rows, order=None):
+        texts = [names["i"][n] for n in (rows if order is None else order)]
+        right = csr_array(np.eye(len(texts)))
+        return Pairs([names["r"][n] for n in rows], pd.Index(texts), texts, texts, right)
 
     def found(order):
-        train = Embedded(requests[:500], items[order], csr_array(np.eye(500)))
-        validation = Embedded(requests[500:600], items[500:600], test.right)
-        model = WhisperLite(hidden=64, output=16, dropout=0.1, epochs=15).fit(train, validation)
-        return recall(rank(model.score(test.requests, test.items), test.right), 10).mean()
+        model = WhisperLite(frozen, hidden=64, output=16, dropout=0.1, epochs=15)
+        model.fit(pairs(range(500), order), pairs(range(500, 600)))
+        return recall(rank(model.score(test := pairs(range(600, 700))), test.right), 10).mean()
 
     assert found(np.arange(500)) > 0.8 and found(rng.permutation(500)) < 0.25

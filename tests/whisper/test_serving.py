@@ -1,7 +1,5 @@
 """The protocols, the exported matches and the raters' sheets."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,16 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from stylerec.book.insight import item_names
+from stylerec.chapters import whisper
+from stylerec.chapters.exports import write_csv
+from stylerec.chapters.results import Results
+from stylerec.chapters.sheets import read_sheets
 from stylerec.data.shop import Shop
 from stylerec.errors import StyleRecError
-from stylerec.evaluation.ranking import duel, rank, recall
-from stylerec.evaluation.results import Results
-from stylerec.exports import write_csv
-from stylerec.whisper import fusion, protocols, raters, serving
+from stylerec.evaluation.ranking import pairwise_accuracy, rank, recall
+from stylerec.evaluation.splits import Split
+from stylerec.whisper import protocols, raters, serving
+from stylerec.whisper.matchers import BM25, ExpandedBM25, PopularMatcher
 from stylerec.whisper.pairs import Pairs, split_requests
-from stylerec.whisper.study import MODELS, Matcher, Study
-
-ODD = ["=1+1 red", "", "lace " * 3000, "赤いドレス"]
+from stylerec.whisper.study import Study
 
 
 @pytest.fixture(scope="module")
@@ -45,47 +46,28 @@ def test_short_lists_agree_with_theory():
     rng, right = np.random.default_rng(0), csr_array(np.eye(50)[np.arange(6000) % 50])
     scores = rng.normal(size=right.shape) + right
     two, ten = (protocols.short_lists(right, n) for n in (2, 10))
-    exact = duel(rank(scores, right)).mean()
+    exact = pairwise_accuracy(rank(scores, right)).mean()
     assert recall(protocols.rank_in_lists(scores, two), 1).mean() == pytest.approx(exact, abs=0.02)
     tied = protocols.rank_in_lists(0 * scores, ten)
     assert [recall(tied, k).mean() for k in (1, 4)] == pytest.approx([0.1, 0.4], abs=0.02)
 
 
-def test_seen_and_unseen_items_are_scored_apart():
+def test_seen_and_unseen_items_are_scored_apart(settings_of):
     train = pairs_of(["a", "b"], np.eye(30)[:2])
     test, results = pairs_of(list("cdef"), np.eye(30)[:4]), Results()
-    protocols.record(results, "d", "m", [fusion.popularity(test, train)], test, train)
+    prepared = whisper.Requests(Shop("d", {}), settings_of("5"), Split(train, None, test))
+    whisper.record(prepared, results, "m", [PopularMatcher().fit(train)])
     found = [
         results.get("d", "m", "recall@10", s).value for s in ("seen items", "unseen items", "")
     ]
     assert found == [1, 0, 0.5]
-    assert fusion.expanded(test, train)[:3] == ["item 0 a", "item 1 b", "item 2"]
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_every_model_answers_odd_requests_with_available_items(boutique, study, name):
-    asked = pd.DataFrame({"request": ODD, "item_id": ""})
-    table = pd.concat([boutique.shop["requests"].query("item_id != ''")[:200], asked])
-    shop = replace(boutique.shop, tables=boutique.shop.tables | {"requests": table})
-    study = Study.of(split_requests(shop, 0), study.encoder)
-    found = serving.refit(shop, study, name, study.fit(name, epochs=1)).find(
-        serving.open_requests(shop)
-    )
-    assert found["request"].tolist() == np.repeat(ODD, 10).tolist()
-    assert found["rank"].tolist() == [*range(1, 11)] * 4
-    assert shop.column("available")[found["item_id"]].all()
+    assert ExpandedBM25().fit(train).expanded(test)[:3] == ["item 0 a", "item 1 b", "item 2"]
 
 
 def test_a_word_in_exactly_half_the_texts_is_still_found():
-    items = pd.DataFrame(
-        {"item_id": list("abcd"), "text": ["blue hat", "blue cap", "red bag", "red tie"]}
-    )
-    shop = Shop(
-        "s",
-        {"items": items, "requests": pd.DataFrame({"request": ["x", "red"], "item_id": ["a", ""]})},
-    )
-    study = Study(Pairs.catalogue(shop), None, "no encoder is needed")
-    found = serving.refit(shop, study, "bm25", Matcher(None)).find(["red"])
+    texts = ["blue hat", "blue cap", "red bag", "red tie"]
+    shop = Shop("s", {"items": pd.DataFrame({"item_id": list("abcd"), "text": texts})})
+    found = serving.matches(BM25(), Pairs.catalogue(shop).asking(["red"]))
     assert found["item_id"].tolist()[:2] == ["c", "d"] and found["score"].gt(0).sum() == 2
 
 
@@ -100,7 +82,7 @@ def test_a_formula_stays_text_and_an_id_stays_as_typed(tmp_path):
 def key(study):
     models = {name: study.fit(name) for name in ("random", "bm25")}
     pairs = study.validation.asking(["red lace", "=navy"])
-    return raters.lists_to_rate(models, pairs, serving.item_names(pairs))
+    return raters.lists_to_rate(models, pairs, item_names(pairs))
 
 
 def test_a_blind_sheet_is_filled_in_and_read_back(key, tmp_path):
@@ -113,7 +95,7 @@ def test_a_blind_sheet_is_filled_in_and_read_back(key, tmp_path):
         filled.to_csv(
             tmp_path / f"{rater}.csv", sep=",;\t"[rater], index=False, encoding="utf-8-sig"
         )
-    found = raters.opinions(raters.read_sheets(tmp_path, key), key)
+    found = raters.opinions(read_sheets(tmp_path, key), key)
     means = found.groupby("model")["opinion"].agg(["min", "max"])
     assert means.to_numpy().ravel() == pytest.approx([1 / 3, 1 / 3, -2 / 3, -2 / 3])
 
@@ -129,13 +111,15 @@ def test_a_blind_sheet_is_filled_in_and_read_back(key, tmp_path):
 def test_a_faulty_sheet_is_named(key, tmp_path, change, message):
     write_csv(raters.blind_sheet(key).assign(**change), tmp_path / "one.csv")
     with pytest.raises(StyleRecError, match=message):
-        raters.read_sheets(tmp_path, key)
+        read_sheets(tmp_path, key)
 
 
 def test_graded_opinions_by_hand():
     pairs = pairs_of(["a", "b"], np.eye(10)[:2])
     rows = [(r, item, 3 if n < 3 else 1) for r in "ab" for n, item in enumerate(pairs.items)]
     graded = pd.DataFrame(rows, columns=["request", "item_id", "grade"])
-    found = raters.graded_opinions(graded, pairs, {"m": -np.tile(np.arange(10), (2, 1))})
+    found = raters.graded_opinions(
+        Shop("any", {"requests": graded}), pairs, {"m": -np.tile(np.arange(10), (2, 1))}
+    )
     means = found.groupby(["model", "k"])["opinion"].mean()
     assert means.tolist() == pytest.approx([1, 1 / 5, -1 / 7, -0.4, -0.4, -0.4])

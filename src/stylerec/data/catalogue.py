@@ -14,9 +14,8 @@ from stylerec.data.folder import EVERYTHING, FolderReader, read_folder
 from stylerec.data.retail import online_retail
 from stylerec.data.shop import Scale, Shop
 from stylerec.data.sources import is_shop
-from stylerec.errors import StyleRecError
+from stylerec.errors import StyleRecError, check_name
 from stylerec.files import content_digest
-from stylerec.parameters import check_name
 
 
 @dataclass(frozen=True)

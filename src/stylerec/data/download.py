@@ -9,8 +9,7 @@ import pooch
 from tqdm import tqdm
 
 from stylerec.errors import StyleRecError
-from stylerec.files import content_digest
-from stylerec.locations import bundle, cache_root
+from stylerec.files import bundle, cache_root, content_digest
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """The raw order lines of `online-retail`, and the rules that turn them into a shop's tables."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from stylerec.cache import cached
+from stylerec.files import cache_root, content_digest, replacing
 
 
 def faults(lines: pd.DataFrame) -> dict[str, pd.Series]:
@@ -29,7 +30,14 @@ def order_lines(path: Path) -> pd.DataFrame:
 
 
 def raw_lines(files: dict[str, Path]) -> pd.DataFrame:
-    return cached(order_lines, files["onlineretail.rda"])
+    """R's format takes half a minute to read, so a copy in Parquet is kept with the downloads."""
+    original = files["onlineretail.rda"]
+    copy = cache_root() / "downloads" / "online-retail" / f"{content_digest(original)}.parquet"
+    with suppress(OSError, ValueError):  # it is missing or damaged
+        return pd.read_parquet(copy)
+    with replacing(copy) as scratch:
+        order_lines(original).to_parquet(scratch)
+    return pd.read_parquet(copy)
 
 
 def online_retail(files: dict[str, Path]) -> dict[str, pd.DataFrame]:

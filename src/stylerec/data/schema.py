@@ -73,8 +73,7 @@ def read_checked(source: Source, found: pd.DataFrame, is_shared: bool) -> Part:
 
     part.table = pd.DataFrame(every_error(convert, texts.columns))
     for column in {"rating", "grade"} & set(texts):
-        scale = scale_of(part.table[column], texts[column], source)
-        part.scales[column] = part.table.attrs["scale"] = scale
+        part.scales[column] = scale_of(part.table[column], texts[column], source)
     if name in ("ratings", "votes"):
         _add_personas(part, unread.loc[texts.index])
     marked = pd.Series(False, texts.index)

@@ -9,8 +9,7 @@ import pandas as pd
 import yaml
 
 from stylerec.data.shop import OPTIONAL_COLUMNS, REQUIRED_COLUMNS
-from stylerec.errors import StyleRecError
-from stylerec.parameters import check_name
+from stylerec.errors import StyleRecError, check_name
 
 type Stated = Mapping[str, str | list[str]]  # one table's line of shop.yml
 

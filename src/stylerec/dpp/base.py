@@ -1,6 +1,6 @@
 """What every determinantal model shares."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from stylerec.compute import reusing_memory, seeded
+from stylerec.compute import seeded
 from stylerec.data.clicks import Clicks
 from stylerec.dpp.kernel import check_rank
 from stylerec.errors import StyleRecError
@@ -19,7 +19,7 @@ from stylerec.training import progress
 
 
 @dataclass
-class Determinantal(Recommender):
+class Determinantal(Recommender, ABC):
     """Gives every set a probability. A score is the chance that an item is the next one added."""
 
     rank: int = 30
@@ -36,7 +36,6 @@ class Determinantal(Recommender):
     def log_likelihood(self, baskets: sparse.csr_array) -> np.ndarray:
         """The log of each basket's probability. A basket larger than the rank is refused."""
 
-    @reusing_memory()
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         check_rank(clicks.matrix, self.rank)
         with seeded(self.seed):
@@ -57,7 +56,7 @@ class Determinantal(Recommender):
         scale = (self._counts(clicks) / len(clicks) / width).sqrt()
         return scale, torch.randn(len(scale), width).to(scale)
 
-    def _climb(
+    def _gradient_ascent(
         self,
         clicks: Clicks,
         parameters: list[Tensor],

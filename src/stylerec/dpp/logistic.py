@@ -30,6 +30,7 @@ class LogisticFactors(Recommender):
     steps: int = 500
     batch_size: int = 2000
     seed: int = 0
+    learns = ("in_cart", "offered", "bias")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         rng, n_items = np.random.default_rng(self.seed), len(clicks.items)

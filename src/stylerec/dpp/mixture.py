@@ -1,4 +1,4 @@
-"""A mixture of low-rank DPPs that share their angles: one for each kind of shopper."""
+"""A mixture of low-rank DPPs that share their angles: each component is one type of shopper."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,10 @@ from stylerec.dpp.kernel import as_chances, gathered, log_volume, normaliser, sq
 
 
 def log_joint(traits: Tensor, taste: Tensor, shares: Tensor, baskets: sparse.csr_array) -> Tensor:
-    """Baskets × kinds: the log probability that a shopper is of that kind and has that basket.
+    """Baskets × components: the log of the joint probability of each basket and each component.
 
-    Kind c multiplies item i's squared length by exp(taste[i, c]), and so a basket's squared volume
-    by the product over its items. One determinant per basket therefore serves every kind.
+    Component c multiplies item i's squared length by exp(taste[i, c]), and so a basket's squared
+    volume by the product over its items. One determinant per basket therefore serves them all.
     """
     stretch = taste.new_empty(baskets.shape[0], len(shares))
     for rows, _, tastes in gathered(taste, baskets):
@@ -27,16 +27,17 @@ def log_joint(traits: Tensor, taste: Tensor, shares: Tensor, baskets: sparse.csr
 
 @dataclass
 class MixtureDPP(Determinantal):
-    """After `fit`: `traits`, `taste` (items × kinds) and `shares` (a logit for each kind)."""
+    """After `fit`: `traits`, `taste` (items × components) and `shares` (a logit for each component)."""
 
     steps: int = 600
-    kinds: int = 64
+    components: int = 64
     taste_penalty: float = 0.5  # the precision of a normal prior on each taste
+    learns = ("traits", "taste", "shares")
 
     def _learn(self, clicks: Clicks) -> None:
         scale, shape = self._random_vectors(clicks, self.rank)
-        taste = 0.5 * torch.randn(len(scale), self.kinds).to(scale)
-        shares = scale.new_zeros(self.kinds)
+        taste = 0.5 * torch.randn(len(scale), self.components).to(scale)
+        shares = scale.new_zeros(self.components)
         shrink = self.penalty / self._counts(clicks)
 
         def set_gradients(batch: sparse.csr_array) -> None:
@@ -45,7 +46,9 @@ class MixtureDPP(Determinantal):
             cost = (shrink * traits**2).sum() + self.taste_penalty * taste.square().sum()
             (fit - cost / 2 / len(clicks)).backward()
 
-        self._climb(clicks, [t.requires_grad_() for t in (shape, taste, shares)], set_gradients)
+        self._gradient_ascent(
+            clicks, [t.requires_grad_() for t in (shape, taste, shares)], set_gradients
+        )
         self.traits, self.taste, self.shares = (
             scale * shape.detach(),
             taste.detach(),
@@ -53,11 +56,11 @@ class MixtureDPP(Determinantal):
         )
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
-        """The cart tells which kind its shopper is likely to be, and each kind has its favourites."""
+        """The cart gives a posterior over the components, and each has its favourites."""
         possible = np.diff(histories.indptr) < self.rank
-        kind = self.shares.new_zeros(histories.shape[0], self.kinds)
-        kind[possible] = self._log_joint(histories[possible]).softmax(dim=1).to(kind)
-        weights = (kind @ self.taste.T.exp()) * squared_heights(self.traits, histories)
+        posterior = self.shares.new_zeros(histories.shape[0], self.components)
+        posterior[possible] = self._log_joint(histories[possible]).softmax(dim=1).to(posterior)
+        weights = (posterior @ self.taste.T.exp()) * squared_heights(self.traits, histories)
         return as_chances(weights, histories).cpu().numpy()
 
     def log_likelihood(self, baskets: sparse.csr_array) -> np.ndarray:

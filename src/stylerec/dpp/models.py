@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -22,6 +23,8 @@ class LowRankDPP(Determinantal):
     After `fit`, `samples` is samples × items × rank. A point estimate has one sample.
     """
 
+    learns: ClassVar[tuple[str, ...]] = ("samples",)
+
     def _learn(self, clicks: Clicks) -> None:
         scale, shape = self._random_vectors(clicks, self.rank)
         shrink = self.penalty / self._counts(clicks) / len(clicks)
@@ -30,7 +33,7 @@ class LowRankDPP(Determinantal):
             traits = scale * shape
             shape.grad = mean_gradient(traits, batch).addcmul_(traits, -shrink).div_(scale)
 
-        self._climb(clicks, [shape], set_gradient)
+        self._gradient_ascent(clicks, [shape], set_gradient)
         self.samples = (scale * shape)[None]
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
@@ -60,6 +63,7 @@ class BayesianDPP(LowRankDPP):
     n_samples: int = 100
     thinning: int = 15
     start: Tensor | None = field(default=None, repr=False)
+    learns = ("precisions", "rescale")
 
     def _learn(self, clicks: Clicks) -> None:
         if self.start is None:
@@ -68,7 +72,7 @@ class BayesianDPP(LowRankDPP):
         self.samples = traits.new_empty(self.n_samples, *traits.shape)
         self.precisions = np.empty(self.n_samples)
         lengths = traits.new_zeros(len(traits))
-        for step, precision in enumerate(self.walk(traits, clicks), start=1 - self.burn_in):
+        for step, precision in enumerate(self.run_chain(traits, clicks), start=1 - self.burn_in):
             if step > 0:
                 lengths += traits.norm(dim=1).square()
             if step > 0 and step % self.thinning == 0:
@@ -80,7 +84,7 @@ class BayesianDPP(LowRankDPP):
         weights = torch.from_numpy(super()._score(histories)) * self.rescale.cpu()
         return as_chances(weights, histories).numpy()
 
-    def walk(self, traits: Tensor, clicks: Clicks) -> Iterator[float]:
+    def run_chain(self, traits: Tensor, clicks: Clicks) -> Iterator[float]:
         """Move `traits` along one chain, in place, and yield γ after each step."""
         velocity, n_baskets = torch.zeros_like(traits), len(clicks)
         for batch in self._batches(clicks, self.burn_in + self.n_samples * self.thinning):

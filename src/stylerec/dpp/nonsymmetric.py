@@ -18,6 +18,7 @@ class NonsymmetricDPP(Determinantal):
 
     steps: int = 400
     skew_rank: int = 40  # the columns of B, and of C
+    learns = ("traits",)
 
     def twisted(self, traits: Tensor) -> Tensor:
         """[V, B, C] becomes [V, −C, B], so that L = twisted(traits) @ traits.T."""
@@ -40,7 +41,7 @@ class NonsymmetricDPP(Determinantal):
             traits = scale * shape
             (self.log_probability(traits, batch).mean() - (shrink * traits**2).sum()).backward()
 
-        self._climb(clicks, [shape.requires_grad_()], set_gradients)
+        self._gradient_ascent(clicks, [shape.requires_grad_()], set_gradients)
         self.traits = scale * shape.detach()
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:

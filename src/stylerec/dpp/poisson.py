@@ -24,6 +24,7 @@ class PoissonFactors(Recommender):
     item_shape: float = 2.0
     rounds: int = 100
     seed: int = 0
+    learns = ("shape", "rate")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         rng, baskets = np.random.default_rng(self.seed), clicks.matrix

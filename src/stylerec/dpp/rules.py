@@ -24,6 +24,7 @@ class AssociationRules(Recommender):
     """
 
     min_support: int = 3
+    learns = ("sides", "rules")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         found = _left_sides(clicks.matrix)

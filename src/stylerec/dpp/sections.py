@@ -18,6 +18,8 @@ class SectionPopularity(Recommender):
     `n_sections` counts those with more than a twentieth of the sales.
     """
 
+    learns = ("section", "members", "n_sections")
+
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         count, self.section = connected_components(clicks.matrix.T @ clicks.matrix)
         items = np.arange(len(self.section))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stylerec.data.clicks import Clicks, select_entries
-from stylerec.data.shop import PARTS, Shop
+from stylerec.data.shop import PARTS
 from stylerec.data.timed import TimedClicks
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import MAX_HELD_OUT, HeldOut
@@ -88,8 +88,3 @@ def default_parts(table: pd.DataFrame, seed: int) -> pd.Series:
     if "timestamp" in table:
         return parts_by_time(table)
     return table["split"] if "split" in table else parts_at_random(table, seed)
-
-
-def held_out_periods(shop: Shop, parts: pd.Series) -> list[Period]:
-    """The validation period and the test period."""
-    return [period(shop["interactions"], shop.item_ids, parts, part) for part in PARTS[1:]]

@@ -30,9 +30,9 @@ class Ranks:
         return np.bincount(self.case, minlength=len(self.candidates))
 
 
-def batches(n_cases: int, n_items: int) -> list[slice]:
+def batches(n_cases: int, n_items: int, step: int | None = None) -> list[slice]:
     """Slices of cases that are small enough for their scores to be held densely."""
-    step = max(FEWEST_CASES, SCORES_AT_ONCE // max(1, n_items))
+    step = step or max(FEWEST_CASES, SCORES_AT_ONCE // max(1, n_items))
     return [slice(start, start + step) for start in range(0, n_cases, step)]
 
 
@@ -104,7 +104,7 @@ def percentile_rank(ranks: Ranks) -> np.ndarray:
     return 100 * (ranks.candidates - mean_rank + 1) / ranks.candidates
 
 
-def duel(ranks: Ranks) -> np.ndarray:
+def pairwise_accuracy(ranks: Ranks) -> np.ndarray:
     """The chance that a right answer beats one random wrong one: precision@1 on a list of two."""
     n = ranks.n_right
     defeats = ranks.per_case(ranks.rank) - n * (n + 1) / 2  # a tie counts a half
@@ -115,8 +115,8 @@ def auc(is_yes: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Per column, the chance that a yes outscores a no. NaN for a column that lacks either."""
     yes = is_yes.sum(axis=0)
     wins = (rankdata(scores, axis=0).astype(float) * is_yes).sum(axis=0) - yes * (yes + 1) / 2
-    duels = yes * (len(scores) - yes)
-    return wins / np.where(duels > 0, duels, np.nan)
+    pairs = yes * (len(scores) - yes)
+    return wins / np.where(pairs > 0, pairs, np.nan)
 
 
 def _entries(matrix: sparse.csr_array, row: int) -> np.ndarray:

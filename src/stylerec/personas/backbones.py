@@ -8,20 +8,15 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from transformers import AutoModel
 
-from stylerec.cache import cached
 from stylerec.compute import wide_products
-from stylerec.data.shop import Shop
-from stylerec.errors import StyleRecError
 from stylerec.personas import vgg
-from stylerec.personas.pictures import as_inputs, squares
+from stylerec.personas.pictures import as_inputs
 from stylerec.pretrained import load_once, loading, model_label, model_source
 from stylerec.training import Weights, progress
 
-IMAGENET_DEFAULT = "timm/vgg16.tv_in1k"
 PIXELS_AT_ONCE = 200_000
 
 
@@ -97,29 +92,6 @@ class Pretrained:
 def _frozen(source: str | Path, device: str) -> nn.Module:
     with loading(source):
         return AutoModel.from_pretrained(source, dtype=torch.float32).to(device).eval()
-
-
-def choose_backbone(
-    shop: Shop, backbone: str, size: int, epochs: int, seed: int, device: str
-) -> tuple[Backbone, str]:
-    """The network that a `backbone` parameter asks for, and a sentence that says which it is."""
-    if backbone == "auto":
-        backbone = "in-house" if shop.pretraining else IMAGENET_DEFAULT
-    if backbone != "in-house":
-        source = model_source(backbone)
-        sentence = f"The frozen network is {model_label(source)}, on pictures of {size} pixels."
-        return Pretrained(source, size, device), sentence
-    if shop.pretraining is None:
-        raise StyleRecError(f"{shop.name} has no pictures to pre-train on. Use backbone auto.")
-    pictures, labels = shop.pretraining()
-    pictures = squares(map(Image.fromarray, pictures), vgg.PICTURE_SIZE)
-    network = cached(vgg.pretrain, pictures, labels, epochs, seed, device)
-    return InHouse(network, device), (
-        f"The frozen network is a VGG11 that we pre-train here, once, on {len(labels):,} other "
-        f"pictures with one label each. It takes pictures of {vgg.PICTURE_SIZE} pixels, so its last "
-        "pooling is left out. Unlike the post's, it rescales each layer's outputs as it learns (batch "
-        "normalisation), and has no dropout between its hidden layers."
-    )
 
 
 @torch.no_grad()

@@ -1,8 +1,8 @@
 """The post's recipe: a new last layer, trained on a frozen network's features with a KL loss."""
 
 from copy import copy, deepcopy
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from stylerec.compute import seeded
+from stylerec.personas.features import Features, Layers
 from stylerec.personas.metrics import kl, top_k
 from stylerec.personas.targets import check_distributions
 from stylerec.training import BestEpoch, Weights, progress
-
-
-class Examples(NamedTuple):
-    views: np.ndarray  # views × pictures × features; view 0 is the unchanged picture
-    targets: np.ndarray  # pictures × personas
 
 
 def kl_loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -36,12 +32,16 @@ class Head:
     unfrozen: nn.Module | None = None
     seed: int = 0
     device: str = "cpu"
+    learns = ("centre", "spread", "layers", "history", "network")
 
-    def fit(self, train: Examples, validation: Examples) -> Self:
+    def fit(self, train: Features, validation: Features) -> Self:
         """Train for all the epochs, then keep the one with the best validation top-2."""
         check_distributions(train.targets)
         check_distributions(validation.targets)
-        views, targets = self._tensor(train.views), self._tensor(train.targets)
+        views, targets = (
+            self._tensor(np.stack([self._input(view) for view in train.views])),
+            self._tensor(train.targets),
+        )
         with seeded(self.seed):
             optimiser = self._build(views[0], n_personas=targets.shape[1])
             schedule = torch.optim.lr_scheduler.StepLR(optimiser, max(1, self.epochs // 4), 0.3)
@@ -56,7 +56,7 @@ class Head:
                     optimiser.step()
                     losses.append(loss.item() * len(batch) / len(targets))
                 schedule.step()
-                predicted = self.predict(validation.views[0])
+                predicted = self.predict(validation.layers)
                 top1, top2 = (top_k(validation.targets, predicted, k).mean() for k in (1, 2))
                 history.append((sum(losses), kl(validation.targets, predicted).mean(), top1, top2))
                 best.record(top2)
@@ -69,16 +69,17 @@ class Head:
         return self
 
     @torch.no_grad()
-    def predict(self, features: np.ndarray) -> np.ndarray:
+    def predict(self, layers: Layers) -> np.ndarray:
         """Log probabilities, pictures × personas."""
-        return self._logits(self._tensor(features)).log_softmax(dim=1).cpu().numpy()
+        return self._logits(self._tensor(self._input(layers))).log_softmax(dim=1).cpu().numpy()
 
-    def overfitting(self) -> str:
-        """A sentence on whether the validation loss ended more than 5% above its lowest."""
-        loss = self.history["validation loss"]
-        rise = loss.iloc[-1] / loss.min() - 1
-        answer = "Yes, if we had kept the last epoch" if rise > 0.05 else "No"
-        return f"Did we overfit? {answer}: the validation loss ends {rise:.0%} above its lowest."
+    def refit(self, train: Features) -> Self:
+        """A new head on other pictures, stopped at the epoch that `fit` chose."""
+        return (
+            replace(self)
+            .fit(train, train.rows(np.arange(2)))
+            .at_epoch(self.history["top2"].idxmax())
+        )
 
     def at_epoch(self, epoch: int) -> Self:
         """A copy whose last layer is as it stood after `epoch`, counting from 1."""
@@ -103,6 +104,10 @@ class Head:
         optimiser = torch.optim.Adam(last.parameters(), self.learning_rate, fused=True)
         optimiser.add_param_group({"params": earlier.parameters(), "lr": self.learning_rate / 50})
         return optimiser
+
+    def _input(self, layers: Layers) -> np.ndarray:
+        """The last layer's features, or those that enter the unfrozen layers."""
+        return layers[-2 if self.unfrozen else -1]
 
     def _logits(self, inputs: Tensor, training: bool = False) -> Tensor:
         features = (self.network[0](inputs) - self.centre) / self.spread

@@ -1,5 +1,6 @@
 """Our last layer: the same KL loss, on a picture's likeness to each training picture."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,11 +10,11 @@ from scipy.special import log_softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_limits
 
-from stylerec.personas.metrics import best_temperature, cooled, kl
+from stylerec.personas.features import Features, Layers
+from stylerec.personas.metrics import best_temperature, kl, temperature_scaled
 from stylerec.personas.targets import check_distributions
 
 MAX_EXAMPLES = 2000  # every picture teaches, but each is compared with this many at most
-type Layers = list[np.ndarray]  # pictures × features, for one or more layers of a network
 
 
 @dataclass
@@ -24,24 +25,24 @@ class RidgeHead:
     """
 
     penalties: tuple[float, ...] = (3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 5e-5, 2e-5)
+    learns = ("spreads", "examples", "basis", "penalty", "temperature", "weights")
 
-    def fit(
-        self, train: Layers, targets: np.ndarray, held: Layers, held_targets: np.ndarray
-    ) -> Self:
-        inputs, held_inputs, fits = self._prepare(train, targets), self._inputs(held), []
+    def fit(self, train: Features, validation: Features) -> Self:
+        targets, held_targets, fits = train.targets, validation.targets, []
+        inputs, held_inputs = self._prepare(train.layers, targets), self._inputs(validation.layers)
         for penalty in self.penalties:
             weights = solve(inputs, targets, penalty)
             temperature = best_temperature(held_targets, held_inputs @ weights)
-            loss = kl(held_targets, cooled(held_inputs @ weights, temperature)).mean()
+            loss = kl(held_targets, temperature_scaled(held_inputs @ weights, temperature)).mean()
             fits.append((loss, penalty, temperature, weights / temperature))
         _, self.penalty, self.temperature, self.weights = min(fits, key=lambda fit: fit[0])
         return self
 
-    def refit(self, train: Layers, targets: np.ndarray) -> Self:
-        """Learn from other pictures, with the penalty and the temperature that `fit` chose."""
-        inputs = self._prepare(train, targets)
-        self.weights = solve(inputs, targets, self.penalty) / self.temperature
-        return self
+    def refit(self, train: Features) -> Self:
+        """A new head on other pictures, with the penalty and the temperature that `fit` chose."""
+        inputs = (head := copy(self))._prepare(train.layers, train.targets)
+        head.weights = solve(inputs, train.targets, self.penalty) / self.temperature
+        return head
 
     def predict(self, layers: Layers) -> np.ndarray:
         """Log probabilities, pictures × personas."""

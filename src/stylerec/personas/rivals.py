@@ -1,43 +1,15 @@
 """The predictions that a persona model is compared with. All are log probabilities."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from stylerec.cache import cached
-from stylerec.evaluation.splits import Split
-from stylerec.personas.features import Seen
-from stylerec.personas.head import Head
-from stylerec.personas.metrics import best_temperature, cooled, kl
-from stylerec.personas.ridge import RidgeHead
-from stylerec.personas.targets import draw_panel, majority, shares
+from stylerec.personas.metrics import kl
+from stylerec.personas.targets import draw_panel, shares
 
 
-def prior(targets: np.ndarray, n_pictures: int) -> np.ndarray:
+def mean_target(targets: np.ndarray, n_pictures: int) -> np.ndarray:
     """The training pictures' average, for every picture. One flat picture keeps it above zero."""
     total = targets.sum(axis=0) + 1 / targets.shape[1]
     return np.tile(np.log(total / total.sum()), (n_pictures, 1))
-
-
-def fit_ridge(seen: Split[Seen, Seen]) -> RidgeHead:
-    train, held = seen.train, seen.validation
-    return cached(RidgeHead().fit, train.layers, train.targets, held.layers, held.targets)
-
-
-def ridge(seen: Split[Seen, Seen]) -> np.ndarray:
-    return fit_ridge(seen).predict(seen.test.layers)
-
-
-def majority_vote(heads: Sequence[Head], seen: Split[Seen, Seen]) -> dict[str, list[np.ndarray]]:
-    """Train each head on the leading persona alone. Then soften it too, on validation."""
-    hard = seen.train.examples()._replace(targets=majority(seen.train.targets))
-    found: dict[str, list[np.ndarray]] = {"hard": [], "hard-temperature": []}
-    for head in heads:
-        head = cached(head.fit, hard, seen.validation.examples())
-        temperature = best_temperature(seen.validation.targets, head.predict(seen.validation.last))
-        found["hard"].append(head.predict(seen.test.last))
-        found["hard-temperature"].append(cooled(found["hard"][-1], temperature))
-    return found
 
 
 def panel(

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torchvision.models import vgg11_bn
 
-from stylerec.compute import fast_products, reusing_memory, seeded, wide_products
+from stylerec.compute import fast_products, seeded, wide_products
 from stylerec.personas.pictures import as_inputs
 from stylerec.training import progress
 
@@ -27,7 +27,6 @@ def small_vgg11(n_classes: int) -> nn.Sequential:
 
 
 @wide_products()
-@reusing_memory()
 def pretrain(
     pictures: np.ndarray, labels: np.ndarray, epochs: int = 1, seed: int = 0, device: str = "cpu"
 ) -> nn.Sequential:

@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from stylerec.compute import reusing_memory, wide_products
+from stylerec.compute import wide_products
 from stylerec.training import progress
 
 ROUNDS, STEPS = 15, 3
@@ -21,7 +21,6 @@ TINY = 1e-20
 
 
 @wide_products()
-@reusing_memory()
 def factorise(
     clicks: sparse.csr_array, factors: int, penalty: float, confidence: float, seed: int
 ) -> np.ndarray:

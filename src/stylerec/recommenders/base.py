@@ -1,45 +1,52 @@
 """The one interface: `fit`, then `score` or `recommend`."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 from scipy import sparse
 
-from stylerec.data.clicks import Clicks, as_text, binary_matrix, places
+from stylerec.data.clicks import Clicks, binary_matrix, places
 from stylerec.errors import StyleRecError
-from stylerec.evaluation.ranking import batches
 from stylerec.evaluation.splits import HeldOut
-from stylerec.recommenders.top import top_places
+from stylerec.recommenders.top import as_ids, top_table
 
 type Scorer = Callable[[sparse.csr_array], np.ndarray]
 
 
-class Recommender(ABC):
-    """Scores every item from a history of items. Subclasses write `_fit` and `_score`.
+class Recommends(Protocol):
+    """All that a recommender needs. `Adapted` gives it the rest."""
+
+    def fit(self, clicks: Clicks) -> object: ...
+
+    def score(self, histories: sparse.csr_array) -> np.ndarray: ...
+
+
+@dataclass(eq=False)
+class Recommender:
+    """Scores every item from a history of items. The library's own write `_fit` and `_score`.
 
     Scores are finite, and the same seed gives the same scores. A list never holds an item from
     its history. An empty history, and so an unknown user, gets the most popular items.
     """
 
-    clicks: Clicks
-    disliked: Clicks | None = None  # what `recommend` must not offer a user, beside her history
     max_items: ClassVar[int] = 10**9
+    learns: ClassVar[tuple[str, ...]] = ("clicks", "disliked")  # it is saved with its settings
 
-    @abstractmethod
-    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None: ...
+    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        raise NotImplementedError
 
-    @abstractmethod
-    def _score(self, histories: sparse.csr_array) -> np.ndarray: ...
+    def _score(self, histories: sparse.csr_array) -> np.ndarray:
+        raise NotImplementedError
 
     def fit(self, clicks: Clicks, validation: HeldOut | None = None) -> Self:
         """Learn from `clicks`. A model trained in epochs keeps the one best on `validation`."""
         if not clicks.matrix.nnz:
             raise StyleRecError("There are no clicks to learn from.")
         self.clicks = clicks
+        self.disliked: Clicks | None = None  # what `recommend` must not offer, beside a history
         self._fit(clicks, validation)
         return self
 
@@ -89,6 +96,23 @@ class Recommender(ABC):
         return self.clicks
 
 
+@dataclass
+class Adapted(Recommender):
+    """Gives lists, and the best-sellers for an empty history, to any class with `fit` and `score`."""
+
+    model: Recommends
+
+    def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        self.model.fit(clicks)
+
+    def _score(self, histories: sparse.csr_array) -> np.ndarray:
+        scores = np.array(self.model.score(histories), dtype=float)
+        if scores.shape != histories.shape or not np.isfinite(scores).all():
+            name = type(self.model).__name__
+            raise StyleRecError(f"{name}.score must give a finite score for each history and item.")
+        return scores
+
+
 def top_lists(
     score: Scorer,
     histories: Clicks,
@@ -97,42 +121,14 @@ def top_lists(
     counts: np.ndarray | None = None,
     disliked: Clicks | None = None,
 ) -> pd.DataFrame:
-    """Rows of user_id, rank, item_id and score. A list is short if the candidates run out."""
-    if k < 1:
-        raise StyleRecError(f"A list needs at least one place, but k is {k}.")
-    offered = True if among is None else is_among(histories.items, among)
-    excluded = histories.matrix
+    """Each history's best k items, less those in it and those that its user disliked."""
+    barred = histories
     if disliked is not None:
-        excluded = excluded + disliked.of(histories.users).matrix
-    barred = np.where(offered, 0, -np.inf).astype(np.float32)
-    found = [np.empty((4, 0))]
-    for batch in batches(*histories.matrix.shape):
-        scores = score(histories.matrix[batch])
-        scores += barred
-        rows, items, ranks = sparse.find(top_places(scores, excluded[batch], k, counts))
-        found.append(np.array([batch.start + rows, ranks, items, scores[rows, items]]))
-    entries = np.hstack(found)
-    rows, ranks, items, values = entries[:, np.lexsort(entries[1::-1])]
-    return pd.DataFrame(
-        {
-            "user_id": histories.users[rows.astype(int)],
-            "rank": ranks.astype(int),
-            "item_id": histories.items[items.astype(int)],
-            "score": values,
-        }
-    )
+        barred = replace(histories, matrix=histories.matrix + disliked.of(histories.users).matrix)
+    return top_table(lambda rows: score(histories.matrix[rows]), barred, k, among, counts)
 
 
 def top_matrix(score: Scorer, histories: Clicks, k: int) -> sparse.csr_array:
     """The same lists as users × items, with a 1 for each item that is listed."""
     lists = Clicks.from_table(top_lists(score, histories, k), histories.items)
     return lists.of(histories.users).matrix
-
-
-def is_among(items: pd.Index, among: Iterable[str]) -> np.ndarray:
-    return as_text(items).isin(as_text(as_ids(among)))
-
-
-def as_ids(ids: Iterable[str]) -> pd.Index:
-    """One string is one id, not a sequence of letters."""
-    return pd.Index(list(ids) if is_list_like(ids) else [ids])

@@ -19,6 +19,8 @@ GRAM_MAX_ITEMS = 20_000
 class Popularity(Recommender):
     """The same list for everyone: items by how many users they have."""
 
+    learns = ("counts",)
+
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         self.counts = clicks.counts.astype(np.float32)
 
@@ -29,6 +31,8 @@ class Popularity(Recommender):
 @dataclass
 class CoOccurrence(Recommender):
     """Adds up, over the items in a history, the share of their baskets that hold the candidate."""
+
+    learns = ("follows", "tie_break")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         together = clicks.matrix.T @ clicks.matrix
@@ -44,6 +48,7 @@ class ItemCosine(Recommender):
     """Adds up the cosines between the candidate's column of clicks and those of the history."""
 
     neighbours: int = 100  # how many of its most similar items each item keeps
+    learns = ("similar", "n_cosines")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         columns = sparse.csr_array(clicks.matrix.T / np.sqrt(np.maximum(clicks.counts, 1))[:, None])
@@ -67,6 +72,7 @@ class EASE(Recommender):
 
     penalty: float = 100.0
     max_items = GRAM_MAX_ITEMS
+    learns = ("weights",)
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         self.weights = ease_weights(clicks.matrix, self.penalty)

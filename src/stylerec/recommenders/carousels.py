@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from stylerec.data.clicks import Clicks
-from stylerec.data.shop import Shop
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
 from stylerec.words import in_another_script, words
@@ -22,6 +21,7 @@ class Carousels(Recommender):
 
     members: np.ndarray  # items × carousels, 1 where the item is in the carousel
     prior_clicks: float = 10.0
+    learns = ("item_given_carousel", "typical_user")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         counts = self.members * (clicks.counts[:, None] + 1)
@@ -34,9 +34,8 @@ class Carousels(Recommender):
         return carousel_given_user @ self.item_given_carousel
 
 
-def attribute_carousels(shop: Shop, count: int) -> pd.DataFrame:
+def attribute_carousels(titles: pd.Series, count: int) -> pd.DataFrame:
     """Items × carousels: one for each of the titles' commonest words, and one for the rest."""
-    titles = shop.column("title")
     members = pd.DataFrame(index=titles.index)
     if titles.map(_attributes).any():
         finder = CountVectorizer(analyzer=_attributes, binary=True)

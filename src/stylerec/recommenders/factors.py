@@ -21,6 +21,7 @@ class IALS(Recommender):
     penalty: float = 30.0
     confidence: float = 3.0  # the weight of a click, where a non-click has 1
     seed: int = 0
+    learns = ("item_factors", "solved")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         settings = (self.factors, self.penalty, self.confidence, self.seed)

@@ -30,6 +30,7 @@ class CollectiveSLIM(Recommender):
     lasso: float = 0.5
     neighbours: int = 100
     max_items = GRAM_MAX_ITEMS
+    learns = ("weights",)
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         gram = gram_matrix(clicks.matrix)

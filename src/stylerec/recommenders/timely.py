@@ -31,6 +31,7 @@ class SeasonalEASE(EASE):
     """EASE says what suits her, from all of history. A trend says what is in season now."""
 
     half_life: float = 7  # days after which a click counts half towards the trend
+    learns = ("recent",)
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         timed = _timed(clicks)

@@ -1,7 +1,15 @@
 """Picks the best few of each row of scores, without sorting the rest."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
+
+from stylerec.data.clicks import Clicks, as_text
+from stylerec.errors import StyleRecError
+from stylerec.evaluation.ranking import batches
 
 
 def top_items(scores: np.ndarray, k: int, counts: np.ndarray | None = None) -> np.ndarray:
@@ -39,3 +47,40 @@ def top_places(
     top = top_items(scores, k, counts)
     rows, places = np.nonzero(np.isfinite(np.take_along_axis(scores, top, axis=1)))
     return sparse.csr_array((np.float32(places + 1), (rows, top[rows, places])), shape=scores.shape)
+
+
+def top_table(
+    scores: Callable[[slice], np.ndarray],
+    barred: Clicks,
+    k: int,
+    among: Iterable[str] | None = None,
+    counts: np.ndarray | None = None,
+    at_once: int | None = None,
+) -> pd.DataFrame:
+    """Rows of user_id, rank, item_id and score. A list is short if the candidates run out.
+
+    `scores` gives those of some rows of `barred`, which holds what each row may not be offered.
+    """
+    if k < 1:
+        raise StyleRecError(f"A list needs at least one place, but k is {k}.")
+    offered = among is None or as_text(barred.items).isin(as_text(as_ids(among)))
+    penalty, found = np.where(offered, 0, -np.inf).astype(np.float32), [np.empty((4, 0))]
+    for batch in batches(len(barred), len(barred.items), at_once):
+        block = scores(batch) + penalty
+        rows, items, ranks = sparse.find(top_places(block, barred.matrix[batch], k, counts))
+        found.append(np.array([batch.start + rows, ranks, items, block[rows, items]]))
+    entries = np.hstack(found)
+    rows, ranks, items, values = entries[:, np.lexsort(entries[1::-1])]
+    return pd.DataFrame(
+        {
+            "user_id": barred.users[rows.astype(int)],
+            "rank": ranks.astype(int),
+            "item_id": barred.items[items.astype(int)],
+            "score": values,
+        }
+    )
+
+
+def as_ids(ids: Iterable[str]) -> pd.Index:
+    """One string is one id, not a sequence of letters."""
+    return pd.Index(list(ids) if is_list_like(ids) else [ids])

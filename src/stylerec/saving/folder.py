@@ -9,9 +9,10 @@ from safetensors.numpy import load_file, save_file
 from stylerec.compute import pick_device
 from stylerec.errors import StyleRecError
 from stylerec.files import content_digest, locked, replacing
+from stylerec.saving.migration import from_format_1
 from stylerec.saving.tree import Reader, Writer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SETTINGS, NUMBERS = "model.json", "model.safetensors"
 
 
@@ -51,14 +52,15 @@ def load_model(folder: str | Path, device: str = "auto") -> Any:
             raise StyleRecError(f"{folder} holds no saved model: it has no {name}.")
     try:
         record = json.loads((folder / SETTINGS).read_bytes())
-        if (version := record["format_version"]) != FORMAT_VERSION:
+        if (version := record["format_version"]) not in (1, FORMAT_VERSION):
             raise StyleRecError(
                 f"The model in {folder} has format version {version}, and this stylerec reads "
-                f"{FORMAT_VERSION}. Upgrade stylerec."
+                f"up to {FORMAT_VERSION}. Upgrade stylerec."
             )
         if content_digest(folder / NUMBERS) != record["sha256"]:
             raise StyleRecError(f"{folder / NUMBERS} is damaged, or belongs to another model.")
-        return Reader(load_file(folder / NUMBERS), pick_device(device)).read(record["model"])
+        tree = from_format_1(record["model"]) if version == 1 else record["model"]
+        return Reader(load_file(folder / NUMBERS), pick_device(device)).read(tree)
     except StyleRecError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -1,5 +1,7 @@
 """The only classes that a saved model may name. A name here is part of the stored format."""
 
+from collections.abc import Collection
+from dataclasses import fields
 from importlib import import_module
 
 from stylerec.errors import StyleRecError
@@ -20,6 +22,9 @@ MODULES = {
     "scr.profiles": "TextEncoder",
     "scr.restyler": "Restyler",
     "scr.steering": "Steered",
+    "whisper.encoder": "FrozenEncoder",
+    "whisper.fusion": "Fusion",
+    "whisper.matchers": "RandomMatcher PopularMatcher BM25 ExpandedBM25 ZeroShot",
     "whisper.full": "Whisper",
     "whisper.lite": "WhisperLite",
     "whisper.pairs": "Pairs",
@@ -49,3 +54,17 @@ def named(name: str) -> type:
     if name not in HOMES:
         raise StyleRecError(f"The saved model names {name!r}, which this stylerec does not know.")
     return getattr(import_module(HOMES[name]), name)
+
+
+def stored(kind: type) -> tuple[list[str], list[str]]:
+    """What a class stores: its settings, and what it and its bases list under `learns`."""
+    learnt = [name for base in kind.__mro__[::-1] for name in vars(base).get("learns", ())]
+    return [field.name for field in fields(kind)], learnt
+
+
+def require_fields(kind: type, found: Collection[str], whose: str) -> None:
+    declared = [name for names in stored(kind) for name in names]
+    problems = [f"lacks {name}" for name in declared if name not in found]
+    problems += [f"has {name}, which it does not store" for name in found if name not in declared]
+    if problems:
+        raise StyleRecError(f"{whose} {kind.__name__} {' and '.join(problems)}.")

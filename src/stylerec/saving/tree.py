@@ -46,10 +46,14 @@ class Writer:
                 return {"index": value.tolist()}
             case pd.DataFrame():
                 return {"table": self.write([value.to_numpy(), value.index, value.columns])}
-        name, fields = kinds.name_of(type(value)), dict(vars(value))
+        name = kinds.name_of(type(value))
+        fields = {k: v for k, v in vars(value).items() if not k.startswith("_")}
+        kinds.require_fields(type(value), fields, "Only a fitted model can be saved. This")
         if fields.get("unfrozen"):
             raise StyleRecError("A Head that trains earlier layers too cannot be saved.")
-        networks = {k: fields.pop(k).state_dict() for k, v in vars(value).items() if _is_network(v)}
+        networks = {
+            k: fields.pop(k).state_dict() for k, v in [*fields.items()] if isinstance(v, nn.Module)
+        }
         return {"object": [name, self._each(fields), self._each(networks)]}
 
     def _each(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -98,13 +102,15 @@ class Reader:
         return tree
 
     def _object(self, kind: type, fields: dict[str, Any], weights: dict[str, Any]) -> Any:
+        kinds.require_fields(kind, [*fields, *weights], "The saved")
         if "device" in fields:
             fields = {
                 k: v.to(self.device) if isinstance(v, Tensor) else v for k, v in fields.items()
             }
             fields["device"] = self.device
-        model: Any = object.__new__(kind)
-        vars(model).update(fields)
+        settings, learnt = kinds.stored(kind)
+        model = kind(**{name: fields.get(name) for name in settings})  # None for a network
+        vars(model).update({name: fields[name] for name in learnt if name in fields})
         if weights:
             with torch.random.fork_rng():
                 model.rebuild(weights)
@@ -121,7 +127,3 @@ def _network_files(folder: Path) -> dict[str, str]:
     """The digests of a pre-trained network's weights, settings and vocabulary."""
     ends = (".safetensors", ".bin", ".json", ".txt", ".model")
     return {file.name: content_digest(file) for file in folder.glob("*") if file.suffix in ends}
-
-
-def _is_network(value: Any) -> bool:
-    return isinstance(value, nn.Module)

@@ -7,12 +7,11 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from stylerec.cache import cached
-from stylerec.evaluation.intervals import Estimate, redraw, summarise
+from stylerec.evaluation.intervals import redraw
 from stylerec.evaluation.ranking import auc
-from stylerec.scr.content import SAMPLE_SIZE, labelled_samples
+from stylerec.scr.content import SAMPLE_SIZE, propagate_labels
 
-ENOUGH_USERS = 50  # where fewer have five labelled items, users with less are examined too
+ENOUGH_USERS = 50  # where fewer have five labelled items, users with less are tested too
 
 
 class Predictor(Protocol):
@@ -21,7 +20,7 @@ class Predictor(Protocol):
 
 
 @dataclass(frozen=True)
-class Exam:
+class StyleAUC:
     """Users to make three five-item profiles each from, and the held-out labels to mark them by."""
 
     histories: sparse.csr_array
@@ -35,29 +34,20 @@ class Exam:
         if has_five.sum() >= ENOUGH_USERS:
             histories = histories[has_five]
         draws = [
-            labelled_samples(histories, vectors[items], self.labels[items], n) for n in range(3)
+            propagate_labels(histories, vectors[items], self.labels[items], n) for n in range(3)
         ]
         inputs, shares = map(np.vstack, zip(*draws, strict=True))
         return np.mean([auc(shares > 0, run.predict(inputs)) for run in runs], axis=0)
 
-    def mean(
-        self,
-        runs: Sequence[Predictor],
-        vectors: np.ndarray,
-        minus: tuple[Sequence[Predictor], np.ndarray] | None = None,
-    ) -> Estimate:
-        """The mean AUC over styles, or its paired difference from other runs and their vectors.
+    def redrawn(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
+        """The mean AUC over styles, as it is and then in each draw of a bootstrap.
 
         Made-up users share items, so they are not independent cases. The bootstrap redraws the
         items instead, and makes up the users afresh each time.
         """
 
-        rival = 0 if minus is None else cached(self._redrawn, *minus)
-        return summarise(cached(self._redrawn, runs, vectors) - rival, centre=True)
-
-    def _redrawn(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
         def statistic(items: np.ndarray) -> float:
-            drawn = Exam(self.histories[:, items], self.labels[items])
+            drawn = StyleAUC(self.histories[:, items], self.labels[items])
             return float(np.nanmean(drawn.by_style(runs, vectors[items])))
 
         return redraw(statistic, np.flatnonzero(self.labels.any(axis=1)), resamples=200)

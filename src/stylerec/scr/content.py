@@ -26,10 +26,10 @@ def average(chosen: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     return (chosen @ values) / sizes[:, None]
 
 
-def labelled_samples(
+def propagate_labels(
     histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A made-up user for each real one: the mean of a few labelled items, and their styles."""
+    """Label propagation: for each user, the mean of a few labelled items, and their styles."""
     is_labelled = labels.sum(axis=1) > 0
     labelled = select_entries(histories, is_labelled[histories.indices])
     chosen = sample_items(labelled[np.diff(labelled.indptr) > 0], seed)  # five, if she has five
@@ -44,10 +44,10 @@ def training_samples(
     seed: int,
     as_shares: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Algorithm 2: ten rounds of `labelled_samples`, with the shares turned into yes or no."""
+    """Algorithm 2: ten rounds of `propagate_labels`, with the shares turned into yes or no."""
     if not (histories @ labels).any():
         raise StyleRecError("No training user has an item with a known style to learn from.")
     n_rounds = np.clip(MAX_EXAMPLES // histories.shape[0], 1, 10)  # a large shop needs fewer
-    rounds = [labelled_samples(histories, vectors, labels, seed + n) for n in range(n_rounds)]
+    rounds = [propagate_labels(histories, vectors, labels, seed + n) for n in range(n_rounds)]
     inputs, shares = map(np.vstack, zip(*rounds, strict=True))
     return inputs, shares if as_shares else (shares > 0).astype(np.float32)

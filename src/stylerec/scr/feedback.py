@@ -9,8 +9,7 @@ from scipy.stats import rankdata
 
 from stylerec.data.clicks import Clicks, select_entries, shuffled_places
 from stylerec.data.timed import TimedClicks
-from stylerec.errors import StyleRecError
-from stylerec.parameters import check_name
+from stylerec.errors import StyleRecError, check_name
 from stylerec.scr.content import SAMPLE_SIZE
 from stylerec.scr.profiles import TextEncoder
 

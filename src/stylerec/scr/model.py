@@ -8,12 +8,11 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from stylerec.compute import reusing_memory, seeded, wide_products
+from stylerec.compute import seeded, wide_products
 from stylerec.data.clicks import Clicks
-from stylerec.errors import StyleRecError
+from stylerec.errors import StyleRecError, check_name
 from stylerec.evaluation.ranking import ndcg, rank_hidden
 from stylerec.evaluation.splits import HeldOut
-from stylerec.parameters import check_name
 from stylerec.recommenders.base import Recommender
 from stylerec.scr.profiles import TextEncoder
 from stylerec.scr.training import INNER_RATE, train
@@ -23,12 +22,12 @@ from stylerec.training import BestEpoch
 
 @dataclass
 class SCR(Recommender):
-    """With no `encoder` there is no condition, and this is the paper's baseline, VAE-CF.
+    """With no `text_encoder` there is no condition, and this is the paper's baseline, VAE-CF.
 
-    A fitted encoder stays frozen. An `untrained` one learns from the clicks, with no labels.
+    A fitted one stays frozen. An `untrained` one learns from the clicks, with no labels.
     """
 
-    encoder: TextEncoder | None = None
+    text_encoder: TextEncoder | None = None
     hidden: int = 400
     latent: int = 400
     beta: float = 0.17
@@ -37,28 +36,28 @@ class SCR(Recommender):
     decoder_dropout: float = 0.4
     epochs: int = 12
     learning_rate: float = 1e-2
-    inner_rate: float = INNER_RATE  # for the layers beside the code, which all clicks pass through
+    inner_rate: float = INNER_RATE  # for the two layers beside the latent vector
     weight_decay: float = 0.1
     seed: int = 0
     device: str = "cpu"
+    learns = ("vae", "validation_ndcg")
 
     @property
     def n_styles(self) -> int:
         return self.own_style(self._fitted().matrix[:1]).shape[1]
 
     @wide_products()
-    @reusing_memory()
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         check_name(self.prior, NETWORKS, "prior")
         with seeded(self.seed):
             self.rebuild()
             network = torch.nn.ModuleDict({"vae": self.vae.to(self.device)})
-            if self.encoder and not self.encoder.frozen:
-                self.encoder = deepcopy(self.encoder)
-                network["text"] = self.encoder.network
+            rates = {network: self.learning_rate, **self.vae.own_rates(self.inner_rate)}
+            if self.text_encoder and not self.text_encoder.frozen:
+                self.text_encoder = deepcopy(self.text_encoder)
+                network["text"] = self.text_encoder.network
+                rates[network["text"]] = 2e-3
             best = BestEpoch(network)
-            rates = {"text": 2e-3, "critic": 2e-3, "_latent": self.inner_rate}
-            rates[""] = self.learning_rate
             for _ in train(
                 network, self._loss, clicks.matrix, self.epochs, rates, self.weight_decay
             ):
@@ -74,29 +73,25 @@ class SCR(Recommender):
 
     def _loss(self, batch: sparse.csr_array, epoch: int) -> Tensor:
         style = self.own_style(batch, draw=1 + epoch)  # five new items every epoch
-        return self.vae.loss(ClickBatch(batch, self.device), style, self.beta)
+        return self.vae.negative_elbo(ClickBatch(batch, self.device), style, self.beta)
 
-    @torch.no_grad()
-    @wide_products()
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
-        own_style = self.own_style(histories)
-        latent, _ = self.vae.encode(ClickBatch(histories, self.device), own_style)
-        return self.vae.decode(latent, own_style).cpu().numpy()
+        return self.inject(histories, None)
 
     @torch.no_grad()
     @wide_products()
-    def inject(self, histories: sparse.csr_array, style: np.ndarray) -> np.ndarray:
-        """Scores when the decoder is told `style`: one profile for everyone, or one per user."""
+    def inject(self, histories: sparse.csr_array, style: np.ndarray | None) -> np.ndarray:
+        """Scores when the decoder is told `style`: one profile for all, one each, or else her own."""
         own_style = self.own_style(histories)
         latent, _ = self.vae.encode(ClickBatch(histories, self.device), own_style)
-        wanted_style = checked_style(style, like=own_style)
+        wanted_style = own_style if style is None else checked_style(style, like=own_style)
         return self.vae.decode(latent, wanted_style).cpu().numpy()
 
     def own_style(self, histories: sparse.csr_array, draw: int = 0) -> Tensor:
         """The condition for these users, from five of their items."""
-        if self.encoder is None:
+        if self.text_encoder is None:
             return torch.zeros(histories.shape[0], 0, device=self.device)
-        return self.encoder.read(self.encoder.content(histories, draw))
+        return self.text_encoder.read(self.text_encoder.content(histories, draw))
 
 
 def checked_style(style: np.ndarray, like: Tensor) -> Tensor:

@@ -1,12 +1,12 @@
-"""Ways to hold a noisy code near a prior. Both the text encoder and the click VAE use them."""
+"""Ways to hold a latent vector near a prior. Both the text encoder and the click VAE use them."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 
-def blurred(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """A draw from the normal distribution, written so that gradients pass through it."""
+def reparameterise(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """A draw from the normal distribution as mean + σ × noise, so that gradients pass through it."""
     return mean + torch.randn_like(mean) * (log_variance / 2).exp()
 
 
@@ -16,7 +16,7 @@ def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 def dirichlet_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """The same for a code that goes through a softmax, against the flat Dirichlet.
+    """The same for a latent vector that goes through a softmax, against the flat Dirichlet.
 
     Srivastava and Sutton (2017) approximate that prior by a normal before the softmax. With K
     entries, its mean is 0 and its variance 1 − 1/K.
@@ -32,10 +32,10 @@ class Adversary(nn.Module):
         super().__init__()
         self.critic = nn.Sequential(nn.Linear(latent, 128), nn.LeakyReLU(0.2), nn.Linear(128, 1))
 
-    def forward(self, codes: Tensor) -> Tensor:
+    def forward(self, latents: Tensor) -> Tensor:
         """Both players' losses for each row, arranged so that each trains only its own player."""
-        real, fake = self.critic(torch.randn_like(codes)), self.critic(codes.detach())
+        real, fake = self.critic(torch.randn_like(latents)), self.critic(latents.detach())
         telling_apart = softplus(-real) + softplus(fake)
         fixed = {name: weight.detach() for name, weight in self.critic.named_parameters()}
-        passing_as_noise = softplus(-torch.func.functional_call(self.critic, fixed, codes))
+        passing_as_noise = softplus(-torch.func.functional_call(self.critic, fixed, latents))
         return (telling_apart + passing_as_noise).squeeze(1)

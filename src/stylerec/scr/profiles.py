@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from stylerec.compute import seeded, wide_products
-from stylerec.parameters import check_name
+from stylerec.errors import check_name
 from stylerec.scr.content import average, sample_items, training_samples
-from stylerec.scr.priors import blurred, dirichlet_kl, gaussian_kl
+from stylerec.scr.priors import dirichlet_kl, gaussian_kl, reparameterise
 from stylerec.training import Weights
 
 DIVERGENCES = {"none": None, "gaussian": gaussian_kl, "dirichlet": dirichlet_kl}
@@ -22,8 +22,8 @@ DIVERGENCES = {"none": None, "gaussian": gaussian_kl, "dirichlet": dirichlet_kl}
 class TextEncoder:
     """An MLP with two hidden layers, taught by the few items whose styles are known.
 
-    With a `prior`, its output is blurred in training and charged a KL term, as in a VAE. With the
-    `mse` loss, it learns each style's share of the items in place of whether any has it.
+    With a `prior`, its output is drawn at random in training and pays a KL term, as in a VAE. With
+    the `mse` loss, it learns each style's share of the items in place of whether any has it.
     """
 
     hidden: int = 128
@@ -36,6 +36,7 @@ class TextEncoder:
     loss: str = "cross-entropy"
     seed: int = 0
     device: str = "cpu"
+    learns = ("vectors", "frozen", "network")
 
     def untrained(self, vectors: np.ndarray, n_styles: int) -> Self:
         """Build the network and no more. `SCR` will train it along with the click VAE."""
@@ -79,14 +80,14 @@ class TextEncoder:
         self.untrained(self.vectors, len(saved["network"]["5.bias"]) // 2).frozen = frozen
 
     def label_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
-        code, log_variance = self.network(inputs).chunk(2, dim=1)
+        latent, log_variance = self.network(inputs).chunk(2, dim=1)
         charge = 0.0
         if divergence := DIVERGENCES[self.prior]:
-            charge = self.prior_weight * divergence(code, log_variance).mean() / code.shape[1]
-            code = blurred(code, log_variance)
+            charge = self.prior_weight * divergence(latent, log_variance).mean() / latent.shape[1]
+            latent = reparameterise(latent, log_variance)
         if self.loss == "mse":
-            return mse_loss(self._logits(code).sigmoid(), targets) + charge
-        return binary_cross_entropy_with_logits(self._logits(code), targets) + charge
+            return mse_loss(self._logits(latent).sigmoid(), targets) + charge
+        return binary_cross_entropy_with_logits(self._logits(latent), targets) + charge
 
     def read(self, content: np.ndarray) -> Tensor:
         """Style probabilities for rows of averaged item vectors."""
@@ -105,6 +106,6 @@ class TextEncoder:
         """Each user's style profile."""
         return self.predict(self.content(histories, seed))
 
-    def _logits(self, code: Tensor) -> Tensor:
-        """A Dirichlet code is a set of shares, so there the styles compete."""
-        return code.softmax(dim=1).logit(eps=1e-6) if self.prior == "dirichlet" else code
+    def _logits(self, latent: Tensor) -> Tensor:
+        """A Dirichlet latent vector is a set of shares, so there the styles compete."""
+        return latent.softmax(dim=1).logit(eps=1e-6) if self.prior == "dirichlet" else latent

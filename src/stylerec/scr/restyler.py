@@ -3,63 +3,76 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.cache import cached
-from stylerec.parameters import check_name
-from stylerec.recommenders.base import as_ids, top_lists
+from stylerec.errors import check_name
+from stylerec.recommenders.base import top_lists
+from stylerec.recommenders.top import as_ids
 from stylerec.scr.feedback import one_hot
-from stylerec.scr.injection import dial
 from stylerec.scr.model import SCR
 from stylerec.scr.steering import Steered, guess_styles
 
-METHODS = ("one-hot-dial", "rerank-text", "rerank", "rerank-trained", "steered")
+TRAINED = ("rerank-trained", "steered")
+METHODS = ("one-hot-dial", "rerank-text", "rerank", *TRAINED)
+
+
+def interpolate(plain: np.ndarray, steered: np.ndarray, strength: float) -> np.ndarray:
+    """0 leaves the scores alone, 1 is the method as it stands, and 2 doubles its change."""
+    return plain + strength * (steered - plain)
 
 
 @dataclass
 class Restyler:
-    """`method` is one of `METHODS`. `strength` is its dial, and may be changed after `fit`."""
+    """`method` is one of `METHODS`. `strength` scales its effect, and may be changed after `fit`."""
 
     model: SCR
     styles: list[str]
     method: str = "rerank"
     strength: float = 1.0
+    learns = ("guesses", "trained")
 
-    def fit(self, labels: np.ndarray) -> Self:
-        """`labels` is the model's items × styles, with a row of zeros for an unlabelled item."""
+    @property
+    def needs_guesses(self) -> bool:
+        return self.method in ("rerank", *TRAINED)
+
+    def fit(self, labels: np.ndarray, guesses: np.ndarray | None = None) -> Self:
+        """`labels` is the model's items × styles, with a row of zeros for an unlabelled item.
+
+        `guesses` are those of `guess_styles`, if they are to hand.
+        """
         check_name(self.method, METHODS, "method")
-        model, encoder = self.model, self.model.encoder
-        assert encoder, "a plain VAE has no styles"
+        model, text_encoder = self.model, self.model.text_encoder
+        assert text_encoder, "a plain VAE has no styles"
+        self.guesses: Any = guesses  # these two are None for a method that has no use for them
+        self.trained: Any = None
         if self.method == "rerank-text":
-            self.guesses = encoder.predict(encoder.vectors)
-        elif self.method != "one-hot-dial":
-            self.guesses = cached(guess_styles, model.clicks.matrix, encoder.vectors, labels)
-        if self.method in ("steered", "rerank-trained"):
+            self.guesses = text_encoder.predict(text_encoder.vectors)
+        elif self.needs_guesses and guesses is None:
+            self.guesses = guess_styles(model.clicks.matrix, text_encoder.vectors, labels)
+        if self.method in TRAINED:
             meaning = self.guesses if self.method == "steered" else 0 * self.guesses
-            self.trained = cached(Steered(model, meaning, epochs=-(-model.epochs // 2)).fit)
+            self.trained = Steered(model, meaning, epochs=-(-model.epochs // 2)).fit()
         return self
 
-    def steer(
-        self, histories: sparse.csr_array, plain: np.ndarray, request: np.ndarray
-    ) -> np.ndarray:
+    def steer(self, histories: sparse.csr_array, plain: np.ndarray, wish: np.ndarray) -> np.ndarray:
         match self.method:
             case "one-hot-dial":
-                return self.model.inject(histories, request)
+                return self.model.inject(histories, wish)
             case "rerank" | "rerank-text":
-                return plain + 3 * self.guesses @ request
+                return plain + 3 * self.guesses @ wish
             case "rerank-trained":
-                return self.trained.inject(histories, request) + 3 * self.guesses @ request
-        return self.trained.inject(histories, request)
+                return self.trained.inject(histories, wish) + 3 * self.guesses @ wish
+        return self.trained.inject(histories, wish)
 
     def score(self, histories: sparse.csr_array, style: str) -> np.ndarray:
-        request, plain = one_hot(self.styles, style), self.model.score(histories)
+        wish, plain = one_hot(self.styles, style), self.model.score(histories)
         if (empty := np.diff(histories.indptr) == 0).any():
             plain[empty] = np.log1p(plain[empty])  # counts of sales, on the scale of the others
-        return dial(plain, self.steer(histories, plain, request), self.strength)
+        return interpolate(plain, self.steer(histories, plain, wish), self.strength)
 
     def recommend(
         self, users: Iterable[str], style: str, k: int = 20, among: Iterable[str] | None = None

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 
-from stylerec.scr.auc import Exam
+from stylerec.scr.auc import StyleAUC
 from stylerec.scr.content import training_samples
 
 PENALTIES = (1e-1, 3e-2, 1e-2, 3e-3)
@@ -18,7 +18,7 @@ PENALTIES = (1e-1, 3e-2, 1e-2, 3e-3)
 class Linear:
     """One logistic regression per style, with the penalty that does best on `validation`."""
 
-    validation: Exam
+    validation: StyleAUC
     seed: int = 0
 
     def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:

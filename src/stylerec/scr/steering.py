@@ -1,4 +1,4 @@
-"""Beyond the paper: guesses of every item's styles, and a decoder that is trained on requests."""
+"""Beyond the paper: guesses of every item's styles, and a decoder that is trained on wishes."""
 
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 from torch import Tensor, nn
 
-from stylerec.compute import reusing_memory, seeded, wide_products
+from stylerec.compute import seeded, wide_products
 from stylerec.data.clicks import select_entries
 from stylerec.evaluation.ranking import batches
 from stylerec.scr.model import SCR, checked_style
@@ -41,7 +41,7 @@ def guess_styles(clicks: sparse.csr_array, vectors: np.ndarray, labels: np.ndarr
 
 
 class ListeningVAE(nn.Module):
-    """A trained click VAE whose decoder gets a request too, by two new sets of weights."""
+    """A trained click VAE whose decoder gets a wish too, by two new sets of weights."""
 
     def __init__(self, model: SCR, bonus: Tensor) -> None:
         super().__init__()
@@ -50,16 +50,16 @@ class ListeningVAE(nn.Module):
         self.vae.decoder_style = nn.Parameter(
             torch.cat([model.vae.decoder_style, torch.zeros_like(model.vae.decoder_style)])
         )
-        self.direct = nn.Parameter(bonus.clone())  # from a request straight to each item's score
+        self.direct = nn.Parameter(bonus.clone())  # from a wish straight to each item's score
 
-    def forward(self, clicks: ClickBatch, own_style: Tensor, request: Tensor) -> Tensor:
+    def forward(self, clicks: ClickBatch, own_style: Tensor, wish: Tensor) -> Tensor:
         latent, _ = self.vae.encode(clicks, own_style)
-        return self.vae.decode(latent, torch.cat([own_style, request], 1)) + request @ self.direct
+        return self.vae.decode(latent, torch.cat([own_style, wish], 1)) + wish @ self.direct
 
 
 @dataclass
 class Steered:
-    """Trains a copy of a fitted SCR to answer requests. `guesses` come from `guess_styles`."""
+    """Trains a copy of a fitted SCR to answer wishes. `guesses` come from `guess_styles`."""
 
     model: SCR
     guesses: np.ndarray
@@ -67,13 +67,13 @@ class Steered:
     hidden_share: float = 0.2
     epochs: int = 6
     learning_rate: float = 5e-4
+    learns = ("preference", "network")
 
     @wide_products()
-    @reusing_memory()
     def fit(self) -> Self:
         model = self.model
         self.rebuild()
-        rates = {"_latent": INNER_RATE, "": self.learning_rate}
+        rates = {self.network: self.learning_rate, **self.network.vae.own_rates(INNER_RATE)}
         with seeded(model.seed):
             list(train(self.network, self.loss, model.clicks.matrix, self.epochs, rates, 0.1))
         return self
@@ -87,20 +87,20 @@ class Steered:
         is_hidden = torch.rand(batch.nnz).numpy() < self.hidden_share
         shown, hidden = select_entries(batch, ~is_hidden), select_entries(batch, is_hidden)
         asked = torch.multinomial(torch.tensor(hidden @ self.guesses) + 1e-6, 1)[:, 0]
-        request = np.eye(self.guesses.shape[1])[asked.numpy()]
+        wish = np.eye(self.guesses.shape[1])[asked.numpy()]
 
         # The decoder must find the hidden clicks, and those of that style count far more.
-        scores = self._scores(shown, request, draw=1 + epoch)
+        scores = self._scores(shown, wish, draw=1 + epoch)
         scores[shown.nonzero()] = -1e4
         users, items = hidden.nonzero()
         weights = self.preference[asked[users], items].exp()
-        surprise = -scores.log_softmax(dim=1)[users, items]
-        return (weights * surprise).sum() / weights.sum().clamp(min=1)
+        nll = -scores.log_softmax(dim=1)[users, items]
+        return (weights * nll).sum() / weights.sum().clamp(min=1)
 
     @torch.no_grad()
     @wide_products()
     def inject(self, histories: sparse.csr_array, style: np.ndarray) -> np.ndarray:
-        """Scores for a request, or for one per user. A request of all zeros changes nothing."""
+        """Scores for a wish, or for one per user. A wish of all zeros changes nothing."""
         scores = self._scores(histories, style).cpu().numpy()
         silent = np.broadcast_to(~np.any(style, axis=-1), len(scores))
         if silent.any():
@@ -109,5 +109,5 @@ class Steered:
 
     def _scores(self, histories: sparse.csr_array, style: np.ndarray, draw: int = 0) -> Tensor:
         own_style = self.model.own_style(histories, draw)
-        request = checked_style(style, like=own_style)
-        return self.network(ClickBatch(histories, self.model.device), own_style, request)
+        wish = checked_style(style, like=own_style)
+        return self.network(ClickBatch(histories, self.model.device), own_style, wish)

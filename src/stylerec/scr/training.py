@@ -18,20 +18,19 @@ def train(
     loss: Callable[[sparse.csr_array, int], Tensor],
     clicks: sparse.csr_array,
     epochs: int,
-    rates: Mapping[str, float],
+    rates: Mapping[nn.Module, float],
     weight_decay: float,
 ) -> Iterator[int]:
     """Lower `loss(batch, epoch)`, and pause in evaluation mode after each epoch.
 
-    A weight's peak learning rate is that of the first key of `rates` that its name holds.
+    A weight's peak learning rate is that of the last module in `rates` that holds it.
     """
-    weights = dict(network.named_parameters())
-    peaks = [next(rate for part, rate in rates.items() if part in name) for name in weights]
-    groups = [{"params": [weight]} for weight in weights.values()]
+    peaks = {weight: rate for part, rate in rates.items() for weight in part.parameters()}
+    groups = [{"params": [weight]} for weight in peaks]
     n_users = clicks.shape[0]
     n_batches = min(n_users, max(MIN_BATCHES, n_users // 500))
     optimiser = torch.optim.AdamW(groups, weight_decay=weight_decay, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peaks, epochs * n_batches)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [*peaks.values()], epochs * n_batches)
     for epoch in progress(epochs, "click VAE"):
         network.train()
         for rows in np.array_split(torch.randperm(n_users).numpy(), n_batches):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from stylerec.compute import fast_products
 from stylerec.data.clicks import row_numbers
-from stylerec.scr.priors import Adversary, blurred, dirichlet_kl, gaussian_kl
+from stylerec.scr.priors import Adversary, dirichlet_kl, gaussian_kl, reparameterise
 
 
 class ClickBatch:
@@ -25,7 +25,7 @@ class ClickBatch:
         self.weights = self.sizes[self.rows].rsqrt()  # rows of length 1
 
 
-class Surprise(torch.autograd.Function):
+class NegativeLogLikelihood(torch.autograd.Function):
     """`-scores.log_softmax(dim=1)[rows, items].sum()`, with a gradient that needs no new matrix."""
 
     @staticmethod
@@ -76,19 +76,24 @@ class ClickVAE(nn.Module):
         with fast_products(latent.device.type, self.training):
             return self.to_items(torch.tanh(hidden))
 
-    def loss(self, clicks: ClickBatch, style: Tensor, beta: float) -> Tensor:
+    def negative_elbo(self, clicks: ClickBatch, style: Tensor, beta: float) -> Tensor:
+        """The multinomial negative log-likelihood, plus β times the KL term, for the mean user."""
         mean, log_variance = self.encode(clicks, style)
-        latent = blurred(mean, log_variance)  # the mean, plus noise of that variance
+        latent = reparameterise(mean, log_variance)  # the mean, plus noise of that variance
         scores = self.decode(latent, style)  # a softmax will turn these into shares
-        surprise = Surprise.apply(scores, clicks)  # minus the log share of each real click, summed
-        return (surprise + beta * self.divergence(mean, log_variance).sum()) / len(mean)
+        nll = NegativeLogLikelihood.apply(scores, clicks)
+        return (nll + beta * self.divergence(mean, log_variance).sum()) / len(mean)
+
+    def own_rates(self, inner: float) -> dict[nn.Module, float]:
+        """The parts that do not learn at the usual rate. All clicks pass through these two."""
+        return {self.to_latent: inner, self.from_latent: inner}
 
     def divergence(self, mean: Tensor, log_variance: Tensor) -> Tensor:
         return gaussian_kl(mean, log_variance)
 
     @torch.no_grad()
     def _start_as_mirror_images(self) -> None:
-        """The decoder begins by undoing the encoder, so every part of the code is used at once."""
+        """The decoder begins by undoing the encoder, so every latent dimension is used at once."""
         self.to_items.weight.copy_(nn.init.normal_(self.from_clicks.weight, std=0.05))
         rotation = nn.init.orthogonal_(self.from_latent.weight).T.clone()
         self.from_latent.weight /= 2
@@ -97,10 +102,10 @@ class ClickVAE(nn.Module):
 
 
 class DirichletVAE(ClickVAE):
-    """The code is a set of shares."""
+    """The latent vector is a set of shares."""
 
     def decode(self, latent: Tensor, style: Tensor) -> Tensor:
-        # Measured from an even share, so that the entries are as large as a Gaussian code's.
+        # Measured from an even share, so that the entries are as large as a Gaussian's.
         return super().decode(latent.softmax(dim=1) * latent.shape[1] - 1, style)
 
     def divergence(self, mean: Tensor, log_variance: Tensor) -> Tensor:
@@ -108,14 +113,17 @@ class DirichletVAE(ClickVAE):
 
 
 class AdversarialVAE(ClickVAE):
-    """A critic, not a formula, holds the codes near the standard normal."""
+    """A critic, not a formula, holds the latent vectors near the standard normal."""
 
     def __init__(self, n_items: int, n_styles: int, hidden: int, latent: int, *dropouts: float):
         super().__init__(n_items, n_styles, hidden, latent, *dropouts)
         self.adversary = Adversary(latent)
 
+    def own_rates(self, inner: float) -> dict[nn.Module, float]:
+        return super().own_rates(inner) | {self.adversary: 2e-3}
+
     def divergence(self, mean: Tensor, log_variance: Tensor) -> Tensor:
-        return self.adversary(blurred(mean, log_variance))
+        return self.adversary(reparameterise(mean, log_variance))
 
 
 NETWORKS = {"gaussian": ClickVAE, "dirichlet": DirichletVAE, "adversarial": AdversarialVAE}

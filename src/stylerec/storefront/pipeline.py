@@ -12,8 +12,8 @@ from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.top import top_items
 from stylerec.scr.feedback import blend, one_hot
 from stylerec.scr.model import SCR
+from stylerec.whisper.matchers import Matcher
 from stylerec.whisper.pairs import Pairs
-from stylerec.whisper.study import Matcher
 
 LENGTH = 6
 CANDIDATES = 40

@@ -29,8 +29,8 @@ def bm25_scores(requests: list[str], texts: list[str]) -> np.ndarray:
 def _points(counts: sparse.csr_array) -> sparse.csr_array:
     """Words × texts: more for a rare word, and for a repeat, and less in a long text."""
     n_texts, lengths = np.diff(counts.indptr), counts.sum(axis=0)
-    rarity = np.log((counts.shape[1] - n_texts + 0.5) / (n_texts + 0.5))
-    rarity = np.maximum(np.where(rarity < 0, EPSILON * rarity.mean(), rarity), LEAST_IDF)
+    idf = np.log((counts.shape[1] - n_texts + 0.5) / (n_texts + 0.5))
+    idf = np.maximum(np.where(idf < 0, EPSILON * idf.mean(), idf), LEAST_IDF)
     damping = K1 * (1 - B + B * lengths / lengths.mean())[counts.indices]
-    counts.data *= rarity[row_numbers(counts)] * (K1 + 1) / (counts.data + damping)
+    counts.data *= idf[row_numbers(counts)] * (K1 + 1) / (counts.data + damping)
     return counts

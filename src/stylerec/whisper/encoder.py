@@ -1,5 +1,6 @@
 """The pre-trained text encoder, and its frozen vector for each text."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,42 @@ def by_length(tokens: list[Tensor], budget: int = TOKENS_AT_ONCE) -> list[np.nda
     lengths = np.array([len(ids) for ids in tokens])
     order = np.argsort(lengths, kind="stable")
     return np.split(order, 1 + np.flatnonzero(np.diff(lengths[order].cumsum() // budget)))
+
+
+@dataclass
+class FrozenEncoder:
+    """`embed`, with each text's vector worked out once."""
+
+    source: str | Path
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        self.source, self._known = model_source(self.source), dict[str, np.ndarray]()
+
+    def __reduce__(self) -> tuple[type, tuple[str | Path, str]]:
+        return FrozenEncoder, (self.source, self.device)  # a copy starts with no vectors
+
+    def vectors(self, texts: list[str]) -> np.ndarray:
+        known = self._known
+        if new := self.unknown(texts):
+            known.update(zip(new, embed(new, self.source, self.device), strict=True))
+        return np.stack([known[text] for text in texts])
+
+    def unknown(self, texts: list[str]) -> list[str]:
+        return sorted(set(texts) - self._known.keys())
+
+    def remember(self, texts: list[str], vectors: np.ndarray) -> None:
+        self._known.update(zip(texts, vectors, strict=True))
+
+    def restore(self, texts: list[str], vectors: np.ndarray) -> None:
+        """Know just these stored vectors, once one of them has been seen to be still right."""
+        (again,) = embed(texts[:1], self.source, self.device)
+        if again.shape != vectors[0].shape or again @ vectors[0] < 0.9999:
+            raise StyleRecError(
+                f"The encoder {self.source} has changed since this search was fitted. Put the old "
+                "one back, or fit the search again."
+            )
+        self._known = dict(zip(texts, vectors, strict=True))
 
 
 def _frozen(encoder: str | Path, device: str) -> Transformer:

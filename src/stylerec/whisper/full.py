@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from stylerec.compute import fast_products, seeded, wide_products
-from stylerec.parameters import check_name
+from stylerec.errors import check_name
 from stylerec.pretrained import model_source
 from stylerec.whisper.encoder import Transformer, by_length
 from stylerec.whisper.keywords import CATEGORIES, highlight
@@ -56,6 +56,7 @@ class Whisper(Towers):
     loss: str = "cosine"  # or "contrastive", which is not the paper's
     seed: int = 0
     device: str = "cpu"
+    learns = ("transformer",)
 
     def __post_init__(self) -> None:
         self.encoder = model_source(self.encoder)
@@ -73,11 +74,6 @@ class Whisper(Towers):
                 return cosine_loss(cosines, batch.is_right)
             return contrastive_loss(cosines / 0.1, batch.is_right)
 
-        def validate() -> tuple[np.ndarray, np.ndarray]:
-            assert validation
-            with fast_products(self.device):
-                return self.score(validation.requests, validation.texts), validation.right
-
         with seeded(self.seed):
             self.rebuild()
             self.transformer.model.get_input_embeddings().requires_grad_(False)
@@ -90,14 +86,16 @@ class Whisper(Towers):
                 self._tokenize, (train.requests, train.texts), (0, 1), strict=True
             )
             rates = {self.transformer: self.encoder_rate, self.towers: self.learning_rate}
-            self._train(
-                network, rates, self.epochs, train.right, loss, validate if validation else None
-            )
+            self._train(network, rates, train.right, loss, validation)
         return self
 
-    def score(self, requests: list[str], texts: list[str]) -> np.ndarray:
-        """Requests × items: the cosine between the two towers' vectors."""
-        return self.vectors(requests, 0) @ self.vectors(texts, 1).T
+    def score(self, pairs: Pairs) -> np.ndarray:
+        """The cosine between the two towers' vectors."""
+        return self.vectors(pairs.requests, 0) @ self.vectors(pairs.texts, 1).T
+
+    def _validate(self, pairs: Pairs) -> np.ndarray:
+        with fast_products(self.device):
+            return self.score(pairs)
 
     @torch.no_grad()
     @wide_products()

@@ -1,29 +1,55 @@
 """Signals that need no network, and a weighted sum of any signals."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from stylerec.errors import StyleRecError
 from stylerec.whisper.bm25 import bm25_scores
+from stylerec.whisper.encoder import FrozenEncoder
+from stylerec.whisper.matchers import ExpandedBM25, Matcher, PopularMatcher, Remembering
 from stylerec.whisper.pairs import Pairs
 
 type Signals = Mapping[str, np.ndarray]  # each is requests × items
 MAX_SCORES = 20_000_000  # of one signal, when its weight is learnt
+# Every seed needs the same plain signals, so they are kept for as long as their pairs exist.
+_PLAIN = WeakKeyDictionary[Pairs, tuple[Pairs, dict[str, np.ndarray]]]()
 
 
-def popularity(pairs: Pairs, train: Pairs) -> np.ndarray:
-    """The log of 1 + the training requests that each item answered, whatever is asked now."""
-    counts = [len(requests) for requests in train.history(pairs.items)]
-    return np.broadcast_to(np.log1p(counts), pairs.right.shape)
+@dataclass
+class Fusion(Remembering):
+    """Some fitted matchers' scores, plus the plain signals. Validation gives the weights."""
 
+    parts: dict[str, Matcher]
+    weights: dict[str, float] | None = None
 
-def expanded(pairs: Pairs, train: Pairs) -> list[str]:
-    """Each item's text, followed by the training requests that it answered."""
-    pasts = zip(pairs.texts, train.history(pairs.items), strict=True)
-    return [" ".join([text, *requests]) for text, requests in pasts]
+    @property
+    def frozen(self) -> FrozenEncoder | None:  # type: ignore[override]
+        return next((part.frozen for part in self.parts.values() if part.frozen), None)
+
+    def fit(self, train: Pairs, validation: Pairs | None = None) -> Self:
+        self.weights = self.weights or self.best_weights(train, validation)
+        return super().fit(train)
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        assert self.weights
+        return fuse(self._signals(pairs, self.train), self.weights)
+
+    def best_weights(self, train: Pairs, validation: Pairs | None) -> dict[str, float]:
+        if validation is None:
+            raise StyleRecError("A fusion needs validation pairs, or its weights.")
+        return learn_weights(self._signals(validation, train), validation.right)
+
+    def _signals(self, pairs: Pairs, train: Pairs) -> Signals:
+        if _PLAIN.get(pairs, (None,))[0] is not train:
+            _PLAIN[pairs] = train, plain_signals(pairs, train)
+        return {name: part.score(pairs) for name, part in self.parts.items()} | _PLAIN[pairs][1]
 
 
 def letter_scores(requests: list[str], texts: list[str]) -> np.ndarray:
@@ -34,12 +60,12 @@ def letter_scores(requests: list[str], texts: list[str]) -> np.ndarray:
 
 
 def plain_signals(pairs: Pairs, train: Pairs) -> dict[str, np.ndarray]:
-    texts = expanded(pairs, train)
+    texts = ExpandedBM25().fit(train).expanded(pairs)
     signals = {
         "bm25-expanded": bm25_scores(pairs.requests, texts),
         "bm25 of titles": bm25_scores(pairs.requests, pairs.titles),
         "letters": letter_scores(pairs.requests, texts),
-        "popularity": popularity(pairs, train),
+        "popularity": PopularMatcher().fit(train).score(pairs),
     }
     return {name: scores.astype(np.float32) for name, scores in signals.items()}
 

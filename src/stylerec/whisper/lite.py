@@ -1,25 +1,18 @@
 """WhisperLite: two small networks over frozen text vectors, joined by a dot product."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from stylerec.compute import seeded
 from stylerec.training import Weights
+from stylerec.whisper.encoder import FrozenEncoder
+from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.training import Batch, Towers, contrastive_loss
-
-
-class Embedded(NamedTuple):
-    """The frozen encoder's vectors for some requests and items, and which pairs are right."""
-
-    requests: np.ndarray
-    items: np.ndarray
-    right: sparse.csr_array
 
 
 def matching_loss(
@@ -33,34 +26,36 @@ def matching_loss(
 
 @dataclass
 class WhisperLite(Towers):
+    frozen: FrozenEncoder | None = None
     hidden: int = 512
     output: int = 128
     dropout: float = 0.3
-    epochs: int = 20
     learning_rate: float = 1e-3
     seed: int = 0
     device: str = "cpu"
     yes_no: float = 1  # the weight of the binary cross-entropy
     contrastive: float = 1  # and of the contrastive term
 
-    def fit(self, train: Embedded, validation: Embedded | None = None) -> Self:
+    def fit(self, train: Pairs, validation: Pairs | None = None) -> Self:
         """Train both towers, and keep the epoch with the best validation MRR."""
-        requests, items = self._tensor(train.requests), self._tensor(train.items)
+        requests, items = map(self._tensor, self._embedded(train))
 
         def loss(batch: Batch) -> Tensor:
             asked, offered = towers[0](requests[batch.requests]), towers[1](items[batch.items])
             scores = batch.scores(asked, offered)
             return matching_loss(scores, batch.is_right, self.yes_no, self.contrastive)
 
-        validate = validation and (lambda: (self.score(*validation[:2]), validation.right))
         with seeded(self.seed):
             self.towers = towers = nn.ModuleList(self._tower(items.shape[1]) for _ in "ri")
             rates: dict[nn.Module, float] = {towers.to(self.device): self.learning_rate}
-            self._train(towers, rates, self.epochs, train.right, loss, validate)
+            self._train(towers, rates, train.right, loss, validation)
         return self
 
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return self.score_vectors(*self._embedded(pairs))
+
     @torch.no_grad()
-    def score(self, requests: np.ndarray, items: np.ndarray) -> np.ndarray:
+    def score_vectors(self, requests: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Requests × items, from the frozen encoder's vectors for each."""
         asked, offered = self.towers[0](self._tensor(requests)), self.towers[1](self._tensor(items))
         return (asked @ offered.T).cpu().numpy()

@@ -15,7 +15,7 @@ MAX_SCORES = 64_000_000  # requests × items, for one model
 MAX_ITEMS = 250_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pairs:
     """Distinct requests, a catalogue to search, and which item is right for which request."""
 

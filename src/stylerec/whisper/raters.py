@@ -2,19 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from stylerec.data.cells import as_numbers
-from stylerec.data.shop import evident_scale
-from stylerec.data.sources import Source
-from stylerec.data.tables import read_table
+from stylerec.data.shop import Shop
 from stylerec.errors import StyleRecError
+from stylerec.whisper.matchers import Matcher
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.serving import matches
-from stylerec.whisper.study import Matcher
 
 KS = (3, 5, 7)
 N_RATERS = 3
@@ -40,25 +36,6 @@ def blind_sheet(key: pd.DataFrame) -> pd.DataFrame:
     return key[["list", "request", "items"]].drop_duplicates("list").assign(rating="")
 
 
-def read_sheets(folder: str | Path, key: pd.DataFrame) -> pd.DataFrame:
-    """Rows of list, rater and rating, from a folder with one filled-in CSV for each rater."""
-    sheets = []
-    for path in sorted(Path(folder).expanduser().glob("*.csv")):
-        table = read_table(source := Source(path), ["list", "rating"])
-        lists, ratings = table["list"], as_numbers(table["rating"], source)
-        source.refuse(lists, ~lists.isin(key["list"]), "is not on this run's sheet")
-        source.refuse(lists, lists.duplicated(), "is rated twice")
-        outside = ratings.notna() & ~ratings.isin(range(1, 6))
-        source.refuse(table["rating"], outside, "is not 1, 2, 3, 4 or 5")
-        sheets.append(pd.DataFrame({"list": lists, "rater": path.stem, "rating": ratings}).dropna())
-    if len(sheets) < N_RATERS:
-        raise StyleRecError(
-            f"The study needs a CSV file from each of {N_RATERS} or more raters, and {folder} holds "
-            f"{len(sheets)}."
-        )
-    return pd.concat(sheets, ignore_index=True)
-
-
 def opinions(ratings: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
     """1 and 2 count as −1, 3 as 0, and 4 and 5 as +1. A list needs three raters, or is left out."""
     by_list = np.sign(ratings["rating"] - 3).groupby(ratings["list"])
@@ -69,19 +46,15 @@ def opinions(ratings: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
     return found
 
 
-def graded_opinions(
-    graded: pd.DataFrame, pairs: Pairs, scores: Mapping[str, np.ndarray]
-) -> pd.DataFrame:
+def graded_opinions(shop: Shop, pairs: Pairs, scores: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """The same rows from existing grades, stretched to run from −1 to +1.
 
     A model orders the items that were graded for a request, and a list's opinion is the mean grade
     of its first k. `random` is the mean over every order. Requests need ten graded items.
     """
-    if "grade" not in graded:
+    if "grade" not in (graded := shop["requests"]):
         raise StyleRecError("The graded data set's requests.csv has no grade column.")
-    if not (scale := graded.attrs.get("scale") or evident_scale(graded["grade"])):
-        raise StyleRecError("The grades' scale is not plain. Give it in shop.yml.")
-    low, high = scale
+    low, high = shop.scale("grade")
     table = graded.dropna().groupby(["request", "item_id"], as_index=False)["grade"].mean()
     table = table[table["request"].isin(pairs.requests) & table["item_id"].isin(pairs.items)]
     table = table[table.groupby("request")["grade"].transform("size") >= FEWEST_GRADES]

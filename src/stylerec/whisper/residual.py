@@ -14,7 +14,7 @@ from torch.nn.functional import dropout, embedding_bag, normalize
 
 from stylerec.compute import seeded
 from stylerec.training import Weights
-from stylerec.whisper.lite import Embedded
+from stylerec.whisper.encoder import FrozenEncoder
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.training import Batch, Towers, contrastive_loss
 from stylerec.words import stems, tokens
@@ -62,8 +62,7 @@ class Tower(nn.Module):
 
 @dataclass(kw_only=True)
 class ResidualTowers(Towers):
-    """Each method takes the texts, for their words, beside the frozen encoder's vectors."""
-
+    frozen: FrozenEncoder | None = None
     hidden: int = 512
     dropout: float = 0.25
     epochs: int = 7
@@ -71,33 +70,35 @@ class ResidualTowers(Towers):
     batch_size: int = 512
     seed: int = 0
     device: str = "cpu"
+    learns = ("terms", "idf")
 
-    def fit(
-        self, train: tuple[Pairs, Embedded], validation: tuple[Pairs, Embedded] | None = None
-    ) -> Self:
-        pairs, vectors = train
-        counter = _counter(max_features=MAX_TERMS).fit(pairs.requests + pairs.texts)
-        self.terms, self.rarity = counter.get_feature_names_out().tolist(), counter.idf_
-        requests, items = map(counter.transform, (pairs.requests, pairs.texts))
+    def fit(self, train: Pairs, validation: Pairs | None = None) -> Self:
+        counter = _counter(max_features=MAX_TERMS).fit(train.requests + train.texts)
+        self.terms, self.idf = counter.get_feature_names_out().tolist(), counter.idf_
+        requests, items = map(counter.transform, (train.requests, train.texts))
+        vectors = self._embedded(train)
 
         def loss(batch: Batch) -> Tensor:
-            asked = towers[0](vectors.requests[batch.requests], requests[batch.requests])
-            offered = towers[1](vectors.items[batch.items], items[batch.items])
+            asked = towers[0](vectors[0][batch.requests], requests[batch.requests])
+            offered = towers[1](vectors[1][batch.items], items[batch.items])
             return contrastive_loss(batch.scores(asked, offered) / TEMPERATURE, batch.is_right)
 
-        validate = validation and (lambda: (self.score(*validation), validation[0].right))
         with seeded(self.seed):
-            self.towers = towers = self._towers([side.mean(axis=0) for side in vectors[:2]])
+            self.towers = towers = self._towers([side.mean(axis=0) for side in vectors])
             rates: dict[nn.Module, float] = {towers.to(self.device): self.learning_rate}
-            self._train(towers, rates, self.epochs, pairs.right, loss, validate)
+            self._train(towers, rates, train.right, loss, validation)
         return self
 
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return self.score_vectors(*self._embedded(pairs), pairs)
+
     @torch.no_grad()
-    def score(self, pairs: Pairs, vectors: Embedded) -> np.ndarray:
+    def score_vectors(self, requests: np.ndarray, items: np.ndarray, pairs: Pairs) -> np.ndarray:
+        """From the frozen encoder's vectors, and the words of the texts behind them."""
         counter = _counter(vocabulary=self.terms)
-        counter.idf_ = self.rarity
-        asked = self.towers[0](vectors.requests, counter.transform(pairs.requests))
-        offered = self.towers[1](vectors.items, counter.transform(pairs.texts))
+        counter.idf_ = self.idf
+        asked = self.towers[0](requests, counter.transform(pairs.requests))
+        offered = self.towers[1](items, counter.transform(pairs.texts))
         return (asked @ offered.T).cpu().numpy()
 
     def rebuild(self, saved: Weights) -> None:

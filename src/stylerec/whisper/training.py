@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +11,12 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from stylerec.compute import reusing_memory, wide_products
+from stylerec.compute import wide_products
+from stylerec.errors import StyleRecError, check_name
 from stylerec.evaluation.ranking import rank, reciprocal_rank
-from stylerec.parameters import check_name
 from stylerec.training import BestEpoch, progress
+from stylerec.whisper.matchers import Matcher
+from stylerec.whisper.pairs import Pairs
 
 
 class Batch(NamedTuple):
@@ -39,23 +41,30 @@ def contrastive_loss(scores: Tensor, is_right: Tensor) -> Tensor:
 
 
 @dataclass(kw_only=True)
-class Towers:
+class Towers(Matcher):
     """After `fit`, `validation_mrr` has a score per epoch, and `seconds` the time that it took."""
 
+    epochs: int = 20
     batch_size: int = 256
     negatives: str = "in-batch"  # all the batch's other items, or "random": one random item
     weight_decay: float = 0.1
+    learns: ClassVar[tuple[str, ...]] = ("towers", "validation_mrr", "seconds")
+
+    def _embedded(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        if self.frozen is None:
+            raise StyleRecError(
+                "Set this model's `frozen` to a FrozenEncoder, or use score_vectors."
+            )
+        return self.frozen.vectors(pairs.requests), self.frozen.vectors(pairs.texts)
 
     @wide_products()
-    @reusing_memory()
     def _train(
         self,
         network: nn.Module,
         rates: dict[nn.Module, float],
-        epochs: int,
         right: sparse.csr_array,
         loss: Callable[[Batch], Tensor],
-        validate: Callable[[], tuple[np.ndarray, sparse.csr_array]] | None,
+        validation: Pairs | None,
     ) -> None:
         """Train each part at its own peak rate. Keep the best epoch on validation, or the last."""
         check_name(self.negatives, ["in-batch", "random"], "kind of negatives")
@@ -65,10 +74,10 @@ class Towers:
         groups = [{"params": part.parameters()} for part in rates]
         optimiser = torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, list(rates.values()), epochs * n_batches
+            optimiser, list(rates.values()), self.epochs * n_batches
         )
         best = BestEpoch(network)
-        for _ in progress(epochs, type(self).__name__):
+        for _ in progress(self.epochs, type(self).__name__):
             network.train()
             for pairs in np.array_split(torch.randperm(len(rows)).numpy(), n_batches):
                 optimiser.zero_grad()
@@ -76,11 +85,16 @@ class Towers:
                 optimiser.step()
                 schedule.step()
             network.eval()
-            if validate:
-                best.record(reciprocal_rank(rank(*validate())).mean())
-        if validate:
+            if validation:
+                best.record(
+                    reciprocal_rank(rank(self._validate(validation), validation.right)).mean()
+                )
+        if validation:
             best.restore()
         self.validation_mrr, self.seconds = best.scores, time.perf_counter() - started
+
+    def _validate(self, pairs: Pairs) -> np.ndarray:
+        return self.score(pairs)
 
     def _batch(
         self, requests: np.ndarray, items: np.ndarray, right: sparse.csr_array, device: torch.device

@@ -1,0 +1,1 @@
+"""What a reader sees and runs: pages, plots, explorers, exercises, the runner and the site."""

@@ -1,0 +1,135 @@
+"""What a notebook shows: sentences, tables, figures and verdicts.
+
+All text is escaped here, so a product's name shows as typed in the site and in JupyterLab.
+"""
+
+import base64
+import html
+import io
+from string.templatelib import Interpolation, Template
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import display
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from stylerec.book import plots
+from stylerec.chapters.results import Results
+from stylerec.data.shop import Shop
+from stylerec.evaluation.intervals import Estimate
+from stylerec.evaluation.verdicts import Verdict, judge
+
+NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or MathJax would read "$5 and $6" as a formula
+
+
+def say(*sentences: str) -> None:
+    """A paragraph that the code writes, so that it is true of this run."""
+    text = " ".join(filter(None, sentences))
+    show(t'<p class="said {NO_MATHS}">{text}</p>', text)
+
+
+def introduce(shop: Shop, *sentences: str) -> None:
+    say(f"This run uses {shop.name}.", shop.about, *sentences)
+
+
+def explain_export(shop: Shop, file: str, *sentences: str) -> None:
+    """What a run hands over, or for public data what it would."""
+    if shop.public:
+        say(f"This run is on public data, so it exports nothing. On a folder it writes {file}.")
+    else:
+        say(f"This run wrote {file}.", *sentences, "The fitted model is saved beside it.")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def table(frame: pd.DataFrame, index: bool = True) -> None:
+    shown = frame.to_html(
+        index=index, border=0, float_format=plots.short, na_rep="", justify="left"
+    )
+    show(t'<div class="shown-table {NO_MATHS}">{shown:markup}</div>', frame.to_string(index=index))
+
+
+def results_table(results: pd.DataFrame) -> None:
+    """Rows of `Results.frame` as models by metrics, with the 95% intervals in brackets."""
+    numbers = results[list(Estimate._fields)].map(plots.short)
+    cells = numbers["value"] + " [" + numbers["low"] + ",\N{NO-BREAK SPACE}" + numbers["high"] + "]"
+    index = ["dataset", "model"] if results["dataset"].nunique() > 1 else ["model"]
+    wide = results.assign(cell=cells).pivot_table("cell", index, "metric", "first", sort=False)
+    table(wide.rename_axis(columns=None).reset_index(), index=False)
+
+
+def differences_table(differences: pd.DataFrame, by_dataset: bool = False) -> None:
+    """Rows of `Results.differences`, with a column for each metric, or else for each data set."""
+    rows = differences.assign(model=differences["model"] + " minus " + differences["rival"])
+    results_table(rows.assign(metric=rows["dataset"], dataset="") if by_dataset else rows)
+
+
+def figure(drawing: Figure | Axes, caption: str, alt: str) -> None:
+    """Show a figure with its caption, and `alt` for readers who cannot see it."""
+    whole = drawing.get_figure(root=True)
+    assert whole is not None
+    image = io.BytesIO()
+    whole.savefig(image, format="png", dpi=130, metadata={"Software": None})
+    plt.close(whole)
+    bundle = {"image/png": base64.b64encode(image.getvalue()).decode(), "text/plain": alt}
+    display(bundle, metadata={"image/png": {"alt": alt}}, raw=True)
+    show(t'<p class="caption {NO_MATHS}"><em>{caption}</em></p>', caption)
+
+
+def compare(
+    model: str, rival: str, metric: str, gap: Estimate, lower_wins: bool = False, spec: str = "+.3f"
+) -> str:
+    """A sentence about `model` minus `rival` that claims no more than the interval allows."""
+    if gap.low <= 0 <= gap.high:
+        outcome = "cannot be told apart from"
+    else:
+        outcome = "beats" if (gap.low > 0) != lower_wins else "loses to"
+    return f"On {metric}, {model} {outcome} {rival}: the paired difference is {gap:{spec}}."
+
+
+def verdict(
+    results: Results,
+    shop: Shop,
+    claim: str,
+    claimed: float,
+    found: Estimate,
+    spec: str = "+.3f",
+    tolerance: float = 0,
+) -> None:
+    """Judge a source's claim by our interval, show the verdict, and record it."""
+    word = "not testable here" if shop.simulated else judge(found, claimed, tolerance)
+    record = results.verdicts[shop.name, claim] = Verdict(shop.name, claim, claimed, *found, word)
+    missed = "The claim did not carry over to this data"
+    if share := record.share_of_claim:
+        missed = f"There is a gain, at {share:.0%} of the claimed size. The full "
+        missed += "size did not carry over to this data"
+    meaning = {
+        "reproduced": "The data bear the claim out.",
+        "not reproduced": f"{missed}, which does not refute the source.",
+        "inconclusive": "The interval is too wide to tell.",
+        "not testable here": "Simulated data is no evidence for or against it.",
+    }
+    text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. {meaning[word]}"
+    markup = (
+        t'<div class="verdict {NO_MATHS}"><p><strong>Verdict: {word}.</strong> {text}</p></div>'
+    )
+    show(markup, f"Verdict: {word}. {text}", verdict={**record._asdict(), "spec": spec})
+
+
+def show(markup: Template, plain: str, **data: object) -> None:
+    """Every value in the template is escaped, unless it is marked as `{value:markup}`.
+
+    `data` stays with the output, for the site to read.
+    """
+    display(
+        {"text/html": "".join(map(_escaped, markup)), "text/plain": plain}, metadata=data, raw=True
+    )
+
+
+def _escaped(part: str | Interpolation) -> str:
+    if isinstance(part, str):
+        return part
+    return part.value if part.format_spec == "markup" else html.escape(str(part.value))

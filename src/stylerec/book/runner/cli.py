@@ -1,0 +1,73 @@
+"""The command line's grammar. Heavy imports wait until a subcommand runs, so --help is quick."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from stylerec.errors import StyleRecError
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="stylerec", description="Execute and build the book Recommending with Style."
+    )
+    commands = top.add_subparsers(dest="command", required=True)
+
+    def add(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    def add_executing(name: str, purpose: str, out: str) -> argparse.ArgumentParser:
+        command = add(name, purpose)
+        option = command.add_argument
+        option("notebooks", nargs="*", metavar="NOTEBOOK", help="a name or number (default: all)")
+        option("--further", action="store_true", help="all the companions, not all the chapters")
+        option("--out", type=Path, default=Path(out), metavar="DIR", help=f"default: {out}")
+        return command
+
+    option = add_executing(
+        "run", "execute notebooks; results land in DIR/NN_name/", "outputs"
+    ).add_argument
+    option("--preset", default="book", help="demo, book (the default) or paper")
+    option(
+        "-p",
+        dest="parameters",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a parameter in each notebook that has it",
+    )
+    option("--stale", action="store_true", help="execute only what is out of date in book/")
+    option("--publish", action="store_true", help="also write the pages and metrics into book/")
+
+    add("build", "build the site from executed pages").add_argument(
+        "--from", dest="runs", type=Path, metavar="DIR", help="use the runs in DIR, and build there"
+    )
+    option = add("new", "copy an editable book into a new folder").add_argument
+    option("folder", type=Path, metavar="DIR")
+    option("--student", action="store_true", help="only the notebooks, with checks for solutions")
+    add("sample", "write the simulated boutique as a template for your own folder").add_argument(
+        "folder", type=Path, metavar="DIR"
+    )
+    add(
+        "check", "say which chapters a shop's folder can run, and what is wrong in it"
+    ).add_argument("folder", type=Path, metavar="FOLDER")
+    add("status", "check that the pairs agree and that no published page is out of date")
+    purpose = "execute with a cold cache, and hold the metrics and verdicts to the published ones"
+    add_executing("reproduce", purpose, "outputs/reproduce")
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = parser().parse_args(argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
+    from stylerec.book.runner import commands
+
+    try:
+        getattr(commands, args.command)(args)
+    except (StyleRecError, OSError) as error:
+        sys.exit(f"stylerec: {error}")
+    except KeyboardInterrupt:
+        sys.exit("stylerec: interrupted")

@@ -1,0 +1,60 @@
+"""What a page says about the data and the models that a chapter prepared."""
+
+from stylerec.chapters.dpp import Baskets
+from stylerec.chapters.lists import Models, that_fit
+from stylerec.chapters.styles import StyleData
+from stylerec.data import Shop
+from stylerec.personas.backbones import Backbone, Pretrained
+from stylerec.personas.head import Head
+from stylerec.pretrained import model_label
+
+FALLBACK = (
+    "A list is shorter if those run out. A user with no click that the model knows gets the "
+    "best-sellers. Items that it does not know follow all the others, by their number of clicks."
+)
+
+
+def about_large_models(grids: Models, n_items: int) -> str:
+    """Which models cannot take a catalogue of this size, if any."""
+    return " ".join(
+        f"{name} steps aside: it holds an items × items matrix, so takes {grid[0].max_items:,} "
+        f"items at most, and there are {n_items:,}."
+        for name, grid in grids.items()
+        if name not in that_fit(grids, n_items)
+    )
+
+
+def about_network(shop: Shop, network: Backbone) -> str:
+    if isinstance(network, Pretrained):
+        name = model_label(network.source)
+        return f"The frozen network is {name}, on pictures of {network.size} pixels."
+    assert shop.pretraining
+    return (
+        f"The frozen network is a VGG11 that we pre-train here, once, on {len(shop.pretraining()[1]):,} "
+        f"other pictures with one label each. It takes pictures of {network.size} pixels, so its last "
+        "pooling is left out. Unlike the post's, it rescales each layer's outputs as it learns (batch "
+        "normalisation), and has no dropout between its hidden layers."
+    )
+
+
+def about_overfitting(head: Head) -> str:
+    """Whether the validation loss ended more than 5% above its lowest."""
+    loss = head.history["validation loss"]
+    rise = loss.iloc[-1] / loss.min() - 1
+    answer = "Yes, if we had kept the last epoch" if rise > 0.05 else "No"
+    return f"Did we overfit? {answer}: the validation loss ends {rise:.0%} above its lowest."
+
+
+def about_filter(prepared: StyleData) -> str:
+    n_items, n_users = prepared.limits
+    return f"We keep the users with {n_items} items or more, and the items with {n_users} users."
+
+
+def about_baskets(baskets: Baskets, with_rank: bool = True) -> str:
+    sizes, largest = baskets.sizes, baskets.settings.largest_basket
+    return (
+        f"It has {len(baskets.train.items):,} items. Of its {len(sizes):,} baskets we leave out "
+        f"{(sizes < 2).sum():,} with one item and {(sizes > largest).sum():,} with over "
+        f"{largest}. Then {len(baskets.train):,} train, {len(baskets.validation):,} validate and "
+        f"{len(baskets.test):,} test.{f' The rank is {baskets.rank}.' * with_rank}"
+    )

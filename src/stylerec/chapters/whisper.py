@@ -1,0 +1,175 @@
+"""Chapter 5: matchers of requests to items, under both protocols."""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stylerec.chapters import Prepared, Settings
+from stylerec.chapters.cache import cached
+from stylerec.chapters.exports import Export, hand_over
+from stylerec.chapters.results import Results
+from stylerec.data import Shop
+from stylerec.evaluation.ranking import ndcg, rank, recall, reciprocal_rank
+from stylerec.evaluation.splits import Split
+from stylerec.whisper.encoder import embed
+from stylerec.whisper.full import Whisper
+from stylerec.whisper.fusion import Fusion
+from stylerec.whisper.keywords import CATEGORIES
+from stylerec.whisper.matchers import Matcher
+from stylerec.whisper.pairs import Pairs, answered, split_requests
+from stylerec.whisper.protocols import rank_in_lists, short_lists
+from stylerec.whisper.serving import Search
+from stylerec.whisper.study import BASELINES, MATCHERS, Study
+from stylerec.whisper.training import Towers
+
+TABLES = ("requests",)
+
+
+class CachedStudy(Study):
+    """Keeps trained towers, and the frozen encoder's vectors, on disk."""
+
+    def fitted(self, model: Matcher) -> Matcher:
+        if isinstance(model, Fusion) and model.weights is None:
+            model.weights = cached(model.best_weights, self.train, self.validation)
+        if not isinstance(model, Towers):
+            return model.fit(self.train, self.validation)
+        for pairs in filter(None, (self.train, self.validation)):
+            self.embed_for(model, pairs)
+        trained = cached(model.fit, self.train, self.validation)
+        if model.frozen:
+            trained.frozen = model.frozen  # one copy of the vectors serves every model
+        return trained
+
+    def score(self, model: Matcher, pairs: Pairs) -> np.ndarray:
+        self.embed_for(model, pairs)
+        return cached(model.score, pairs) if isinstance(model, Whisper) else model.score(pairs)
+
+    def embed_for(self, model: Matcher, pairs: Pairs) -> None:
+        for texts in (pairs.requests, pairs.texts) if model.frozen else ():
+            if new := self.frozen.unknown(texts):
+                self.frozen.remember(new, cached(embed, new, self.frozen.source, self.device))
+
+
+@dataclass
+class Requests(Prepared):
+    split: Split[Pairs, Pairs]
+
+    @cached_property
+    def study(self) -> CachedStudy:
+        return CachedStudy.of(self.split, self.settings.encoder, self.settings.device)
+
+
+def prepare(shop: Shop, settings: Settings, sampled: bool = True) -> Requests:
+    """Unless `sampled` is false, only as many requests are held out as can be scored at once."""
+    settings.require_export(list(MATCHERS))
+    split = split_requests(shop, settings.seed)
+    if sampled:
+        split = Split(split.train, split.validation.affordable(), split.test.affordable())
+    return Requests(shop, settings, split)
+
+
+def fit_runs(prepared: Requests, name: str, **changes: Any) -> list[Matcher]:
+    """A model with each seed. Whisper is too slow for more than one, and the baselines need one."""
+    settings = prepared.settings
+    usual: dict[str, dict[str, Any]] = {
+        "whisper": {
+            "encoder": settings.whisper_encoder or prepared.study.encoder,
+            "keywords": settings.keywords or CATEGORIES,
+            "epochs": settings.whisper_epochs,
+        },
+        "whisper-lite": {"epochs": settings.epochs},
+    }
+    seeds = settings.seeds[: 1 if name in (*BASELINES, "whisper") else None]
+    return [prepared.study.fit(name, seed, **usual.get(name, {}) | changes) for seed in seeds]
+
+
+def compare(
+    prepared: Requests, results: Results, names: Iterable[str] = MATCHERS
+) -> dict[str, Matcher]:
+    """Record each model, and return its first seed."""
+    runs = {name: fit_runs(prepared, name) for name in names}
+    for name in runs:
+        record(prepared, results, name, runs[name], prepared.settings.ks)
+    return {name: runs[name][0] for name in runs}
+
+
+def record(
+    prepared: Requests,
+    results: Results,
+    model: str,
+    runs: list[Matcher],
+    ks: list[int] | None = None,
+) -> None:
+    """Both protocols, and seen and unseen items apart. With `ks`, lists of every length too."""
+    train, test = prepared.study.train, prepared.split.test
+    two, ten = short_lists(test.right, 2), short_lists(test.right, 10)
+    seen = test.items.isin(train.items[train.right.indices])[test.right.indices]
+    found: dict[tuple[str, str], list[np.ndarray]] = {}
+    for run in runs:
+        scores = prepared.study.score(run, test)
+        whole, in_ten = rank(scores, test.right), rank_in_lists(scores, ten)
+        values = {("", f"recall@{k}"): recall(whole, k) for k in sorted({10, *(ks or ())})}
+        values["", "mrr"] = reciprocal_rank(whole)
+        values["list of two", "precision@1"] = recall(rank_in_lists(scores, two), 1)
+        for k in (1, 2, 3, 4) if ks else ():
+            values["list of ten", f"precision@{k}"] = recall(in_ten, k) / k
+            values["list of ten", f"recall@{k}"] = recall(in_ten, k)
+        values["list of ten", "ndcg"] = ndcg(in_ten, 10)
+        for setting, keep in (("seen items", seen), ("unseen items", ~seen)):
+            if np.count_nonzero(wanted := whole.per_case(keep)) > 1:
+                hits = whole.per_case(keep & (whole.rank <= 10))
+                values[setting, "recall@10"] = hits[wanted > 0] / wanted[wanted > 0]
+        for key, cases in values.items():
+            found.setdefault(key, []).append(cases)
+    for (setting, metric), seeds in found.items():
+        results.add(prepared.shop.name, model, metric, seeds, setting)
+
+
+def trained_on(prepared: Requests, train: Pairs) -> Requests:
+    """The same test, after other training pairs."""
+    other = replace(prepared, split=replace(prepared.split, train=train))
+    other.study.frozen = prepared.study.frozen
+    return other
+
+
+def validation_mrr(prepared: Requests, model: Matcher) -> float:
+    pairs = prepared.split.validation
+    return float(reciprocal_rank(rank(prepared.study.score(model, pairs), pairs.right)).mean())
+
+
+def open_requests(shop: Shop) -> list[str]:
+    table = shop["requests"]
+    return table.loc[table["item_id"] == "", "request"].unique().tolist()
+
+
+def refit(prepared: Requests, name: str, tried: Matcher) -> Search:
+    """Fit the model again on every answered request, with what validation chose for `tried`."""
+    shop, catalogue = prepared.shop, Pairs.catalogue(prepared.shop)
+    study = trained_on(prepared, Pairs.from_rows(shop, answered(shop), False)).study
+    study.validation = None
+
+    def again(model: Matcher) -> Matcher:
+        if isinstance(model, Fusion):
+            return study.fitted(replace(model, parts={k: again(m) for k, m in model.parts.items()}))
+        if isinstance(model, Towers):
+            return study.fitted(replace(model, epochs=1 + int(np.argmax(model.validation_mrr))))
+        return study.fitted(copy(model))
+
+    study.embed_for(matcher := again(tried), catalogue)
+    vectors = matcher.frozen.vectors(catalogue.texts) if matcher.frozen else None
+    return Search(name, matcher, catalogue, vectors, shop.item_ids.isin(shop.on_sale))
+
+
+def export(prepared: Requests, models: dict[str, Matcher]) -> Export:
+    def answer(name: str) -> tuple[Search, pd.DataFrame]:
+        search = refit(prepared, name, models[name])
+        return search, search.find(open_requests(prepared.shop))
+
+    return hand_over(
+        prepared, "matches.csv", models, lambda m: validation_mrr(prepared, models[m]), answer
+    )
