@@ -5,6 +5,8 @@ parts:
     chapters:
       - file: 00_start
       - file: 01_baselines
+        sections:
+          - file: 01_baselines_further
       - file: 02_personas
         sections:
           - file: 02_personas_further

@@ -18,29 +18,25 @@
 #
 # In a class you are handed clean data and a metric, and asked for a model. At work the order is
 # reversed. First you agree on what success means, then you find out what the data really holds, and
-# then you build something so simple that it is hard to get wrong. Only after that does a clever
-# model have anything to prove.
+# then you build something simple. Only after that does a clever model have anything to prove.
 #
-# This chapter follows a data science blog post from Rent the Runway, a dress-rental shop, through
-# those steps. It sets the rules by which the rest of the book is judged.
+# This chapter follows a blog post from Rent the Runway, a dress-rental shop, through those steps.
+# We try its models on a gift shop's orders, and on Rent the Runway's own rentals.
 #
 # **You will learn to**
 #
-# - choose a metric, and check that it tracks what the shop wants;
-# - clean an order log, and split it by time;
-# - build the standard baselines, compare them fairly, and turn one into **carousels**, the themed
-#   rows of items on a shop's page.
+# - choose a metric, clean an order log, and split it by time;
+# - write recent popularity, item cosine, the post's carousel model, implicit ALS and EASE;
+# - make any of them follow the season, and compare them fairly.
 #
-# **You need** Python, a little pandas, and [conditional probability](../book/appendix/maths.md).
-# **Time:** about 50 minutes.
+# **You need** [chapter 0](00_start.ipynb), and [matrix products and conditional
+# probability](../book/appendix/maths.md). **Time:** about two hours.
 #
 # ## Set-up
-#
-# The first cell holds everything that you can change when you re-execute the chapter.
 
 # %% tags=["parameters"]
-data: str = "online-retail"  # names or folders, comma-separated; the first is walked through
-seed: int = 0  # fixes the random split and the first model
+data: str = "online-retail,rent-the-runway"  # names or folders; the first is walked through
+seed: int = 0  # fixes every random choice
 n_seeds: int = 3  # how many times the factorisation is trained
 device: str = "auto"  # auto, cpu or cuda; this chapter's models all run on the CPU
 output_dir: str = "outputs/01_baselines"  # where the results and the export go
@@ -48,26 +44,33 @@ n_carousels: int = 100  # how many of the titles' commonest words get a carousel
 ks: list[int] = [20]  # lengths of list to score, beside 20
 export_model: str = ""  # makes a shop's own lists; empty takes the best on validation
 
-# %% tags=["hide-input"]
-from dataclasses import replace
-
-import matplotlib.pyplot as plt
+# %% tags=["build"]
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from stylerec.book import chapter, insight, page, plots, sentences
-from stylerec.chapters.baselines import TABLES, candidates, compare, export, prepare, record
-from stylerec.data import load_all, retail
-from stylerec.data.boutique import simulate
-from stylerec.data.download import fetch_folder
-from stylerec.evaluation import intervals, periods, ranking
-from stylerec.recommenders.base import top_matrix
-from stylerec.recommenders.carousels import attribute_carousels, without_overlap
+rng = np.random.default_rng(seed)
 
 # %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+
+from stylerec.book import chapter, insight, page, plots, sentences
+from stylerec.book.exercises import check
+from stylerec.chapters import lessons
+from stylerec.chapters.baselines import TABLES, compare, export, prepare
+from stylerec.data import load_all
+from stylerec.data.boutique import simulate
+from stylerec.data.timed import TimedClicks
+from stylerec.evaluation import intervals
+from stylerec.recommenders.baselines import EASE, ItemCosine
+from stylerec.recommenders.carousels import Carousels
+from stylerec.recommenders.factors import IALS
+from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
+
 results = chapter.start(globals())
 settings = results.settings
-shop, *other_shops = load_all(data, TABLES)
+shop, *other_shops = shops = load_all(data, TABLES)
 
 # %% [markdown]
 # ## Choose the metric first
@@ -79,27 +82,13 @@ shop, *other_shops = load_all(data, TABLES)
 # - **SESSION_TIME**: was her visit shorter? A quick visit may be a happy one, or a bored one.
 # - **HEARTS**: did she mark it as a favourite? She can do that whatever the stock.
 #
-# No public data has all three, so this section uses `boutique`, our **simulated** dress shop. It
-# shows how to make the checks, and says nothing about real shoppers. Its log has a row for each
-# view, heart and pick. We work out the three measures for each dress.
-
-# %%
-boutique = simulate(n_items=150, n_users=2000)
-log = boutique.shop["interactions"]
-log["week"] = (log["timestamp"] - log["timestamp"].min().normalize()).dt.days // 7
-visit = log.groupby(["user_id", "week"])["timestamp"]
-log["minutes"] = (visit.transform("max") - visit.transform("min")).dt.total_seconds() / 60
-
-
-def per_dress(log):
-    events = pd.crosstab(log["item_id"], log["event"])
-    rates = {"PICKS": events["pick"] / events["view"], "HEARTS": events["heart"] / events["view"]}
-    return pd.DataFrame(rates).assign(SESSION_TIME=log.groupby("item_id")["minutes"].mean())
-
+# We have no public data with all three, so this section uses `boutique`, our **simulated** dress
+# shop. It shows how to make the checks, and says nothing about real shoppers.
 
 # %% tags=["hide-input"]
-dresses = per_dress(log).assign(stock=100 * boutique.stock.mean())
-figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.8))
+boutique = simulate(n_items=150, n_users=2000)
+dresses, early, goal = insight.measures_of_success(boutique)
+figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.6))
 for panel, measure in zip(panels, ["PICKS", "HEARTS"], strict=True):
     panel.scatter(dresses["stock"], dresses[measure], s=10, alpha=0.7)
     panel.set(xlabel="% of weeks in stock", ylabel=f"{measure} per view", ylim=0)
@@ -107,159 +96,208 @@ skew = dresses.corr()["stock"]
 page.figure(
     figure,
     f"Simulated; a dot is a dress. Stock has a correlation of {skew['PICKS']:.2f} with PICKS, and "
-    f"{skew['HEARTS']:z.2f} with HEARTS. A model tuned on PICKS would learn what is in the warehouse.",
+    f"{skew['HEARTS']:z.2f} with HEARTS. So part of what PICKS measures is the warehouse.",
     alt="Two scatter plots. Picks per view rise with time in stock; hearts per view do not.",
 )
 
 # %% [markdown]
-# So HEARTS is tempting. But it is a **proxy**, a stand-in for the goal, and people may heart
-# dresses that they would never wear. Check a proxy before you chase it. Measure it on early data,
-# and see whether it predicts the *goal* on later data, counting only the moments when the dress was
-# in stock.
-
-# %%
-stocked = boutique.stock.stack().loc[list(zip(log["week"], log["item_id"], strict=True))]
-goal = per_dress(log[(log["week"] >= 26) & stocked.to_numpy()])["PICKS"]
-early = per_dress(log[log["week"] < 26]).loc[goal.index]
+# So HEARTS is tempting. But it is a **proxy**, a stand-in for the goal, and people may heart dresses
+# that they would never wear. Check a proxy before you chase it: measure it in one half-year, and see
+# whether it predicts the *goal* in the next, counting only the weeks when a dress was in stock. A
+# box headed **Verdict** holds one of a source's claims to our 95% interval.
 
 # %% tags=["hide-input"]
-for measure, values in early.items():
-    link = intervals.bootstrap(
-        lambda a, b: np.corrcoef(a, b)[0, 1], values.to_numpy(), goal.to_numpy()
-    )
-    if measure == "HEARTS":
-        hearts_link = link
-    page.say(f"Early {measure} has a correlation of {link:.2f} with later picks when in stock.")
+link = intervals.bootstrap(lambda a, b: np.corrcoef(a, b)[0, 1], early.to_numpy(), goal.to_numpy())
 page.verdict(
-    results, boutique.shop, "hearts go with picks (a correlation above 0)", 0, hearts_link, "+.2f"
+    results, boutique.shop, "hearts go with picks (a correlation above 0)", 0, link, "+.2f"
 )
 
 # %% [markdown]
-# The brackets hold a **95% bootstrap interval**. We redraw the dresses at random, with repeats,
-# many times, and keep the middle 95% of the answers. It shows how much a figure owes to the luck of
-# the sample, and you will see one beside the main results in this book. A box headed **Verdict**
-# holds one of a source's claims to such an interval.
+# The post settles on HEARTS, while still watching PICKS. Most shops have only purchases, and so will
+# we from here on.
 #
-# The post reports that in its shop hearts go well with picks, and settles on HEARTS while still
-# watching PICKS. An ordinary shop has only purchases, and so will we from here on.
+# ## The problem
 #
-# ## Real life is messy
+# Here is an order log, as it comes out of a shop's till. From the lines up to some day, we want to
+# name 20 items that each customer will go on to buy for the first time.
+
+# %% tags=["data"]
+lesson = lessons.order_lines(shop)
+page.introduce(lesson.shop, lesson.note)
+lines, (start, end) = lesson.table, lesson.dates  # a table, and two dates for step 2
+lines.head(4)
+
+# %% [markdown]
+# ## The idea, on a toy
 #
-# A raw order log is not a list of things that people wanted. It holds refunds, postage and
-# book-keeping. These are our rules for `online-retail`, a year of orders from a gift shop.
+# | Customer | mug | teapot | candle |
+# |---|---|---|---|
+# | 1 | 1 | 1 | 0 |
+# | 2 | 1 | 1 | 0 |
+# | 3 | 1 | 0 | 1 |
+# | 4, 5 and 6 | 0 | 0 | 1 |
 #
-# | Rule | Removes a line if |
-# |---|---|
-# | cancellation | its invoice number starts with C |
-# | no quantity or no price | either is zero or less |
-# | postage, fee or voucher | its stock code does not start with five digits |
-# | unknown customer | it has no customer id |
+# A new customer buys a mug. Popularity offers her the candle, which has four buyers to the teapot's
+# two. But two of the three *mug* buyers took the teapot, and only one the candle. Learning from
+# customers like her is called **collaborative filtering**. A 0 here does not mean dislike: she may
+# never have seen the item. Data of that kind is **implicit feedback**.
 #
+# ## Build it
+#
+# ### Step 1: clean the orders
+#
+# A raw log is not a list of things that people wanted. It holds refunds, postage and book-keeping.
 # Never apply a rule without counting what it removes.
 
-# %%
-if shop.public and shop.name == "online-retail":
-    lines = retail.raw_lines(fetch_folder("online-retail"))
-    left, steps = pd.Series(True, lines.index), {"(the raw file)": (0, len(lines))}
-    for rule, faulty in retail.faults(lines).items():
-        steps[rule] = ((left & faulty).sum(), (left := left & ~faulty).sum())
-    page.table(pd.DataFrame(steps, index=["lines removed", "lines left"]).T.map("{:,}".format))
-    page.say("Guests have no id, so our results say nothing about what they would buy.")
-else:
-    page.say(f"{shop.name} comes as clean tables, so there is nothing for these rules to do.")
+# %% tags=["build"]
+faults = {
+    "cancellation": lines["InvoiceNo"].str.startswith("C"),
+    "no quantity or no price": (lines["Quantity"] <= 0) | (lines["UnitPrice"] <= 0),
+    "postage, fee or voucher": ~lines["StockCode"].str.match(r"\d{5}"),  # goods have five digits
+    "unknown customer": lines["CustomerID"].isna(),
+}
+keep, tally = pd.Series(True, lines.index), {}
+for rule, faulty in faults.items():
+    tally[rule] = {"lines removed": (keep & faulty).sum(), "lines left": (keep & ~faulty).sum()}
+    keep &= ~faulty
+pd.DataFrame(tally).T
 
 # %% [markdown]
-# ## Split by time
+# Guests have no id, so our results will say nothing about them. We number the customers and items
+# that are left.
+
+# %% tags=["build"]
+clean = lines[keep]
+orders = pd.DataFrame({"time": clean["InvoiceDate"]})
+orders["user"], _ = pd.factorize(clean["CustomerID"])
+orders["item"], _ = pd.factorize(clean["StockCode"])
+titles = clean["Description"].groupby(orders["item"]).last().str.strip().str.capitalize()
+n_users, n_items = shape = (orders["user"].nunique(), orders["item"].nunique())
+print(f"{n_users:,} customers and {n_items:,} items")
+
+# %% [markdown]
+# ### Step 2: split by time
 #
-# A recommender is trained on the past and used in the future, so test it that way. We cut the log
-# in three. Models learn from the **training** period, and we choose their settings on the
-# **validation** period. Then we refit them on both, and score them once on the **test** period.
+# Chapter 0 hid clicks at random. But a recommender is trained on the past and used in the future, so
+# when you have dates, test it that way. We cut the log in three. Models learn from the **training**
+# period, and we try ideas and choose settings on the **validation** period. The **test** period
+# stays untouched until "Judge it", because a period that chose a model also flatters it.
 #
-# Only a customer's *first* purchase of an item counts as a right answer: telling her to re-order is
-# easy, and is not discovery. Customers with no past are scored apart.
+# Only a customer's *first* purchase of an item counts as a right answer. Telling her to re-order is
+# easy, and is not discovery.
 
 
-# %%
-prepared = prepare(shop, settings)
-table, parts = shop["interactions"], prepared.parts  # train, validation or test, for each row
-validation, test = prepared.validation, prepared.test
+# %% tags=["build"]
+def to_matrix(rows, shape):
+    counts = sparse.csr_array((np.ones(len(rows)), (rows["user"], rows["item"])), shape)
+    return (counts > 0).astype(np.float32)  # customers × items, of zeros and ones
+
+
+def split(past, future, shape):
+    X, later = to_matrix(past, shape), to_matrix(future, shape)
+    fresh = later - later * X  # * is entry by entry, so this drops her re-orders
+    returning = np.flatnonzero((X.sum(axis=1) > 0) & (fresh.sum(axis=1) > 0))
+    return X, returning, fresh[returning]  # the past; who can be tested; and their right answers
+
+
+past = orders[orders["time"] < start]
+future = orders[(orders["time"] >= start) & (orders["time"] < end)]
+X, returning, hidden = split(past, future, shape)
+shown = X[returning]
+print(f"{len(returning):,} customers come back, and buy {hidden.nnz:,} items that are new to them")
 
 # %% tags=["hide-input"]
-has_times = "timestamp" in table
-page.introduce(
-    shop,
-    f"It has {len(shop.item_ids):,} items. The test scores {len(test.returning):,} returning customers",
-    f"and {len(test.new):,} new ones.",
-    ""
-    if has_times
-    else "It has no timestamps, so there are no time-aware models. With no split of its own, it is "
-    "split at random.",
-)
-if has_times:
-    days = pd.crosstab(table["timestamp"].dt.normalize(), parts)[["train", "validation", "test"]]
-    _, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
-    for part, colour in zip(days, ["#b5b5b5", plots.ORANGE, plots.BLUE], strict=True):
-        axes.bar(days.index, days[part], width=1, color=colour, linewidth=0, label=part)
-    axes.set(ylabel="rows per day")
-    axes.legend(ncols=3, loc="upper left")
-    starts = table.groupby(parts)["timestamp"].min().dt.strftime("%d %B %Y").str.lstrip("0")
-    page.figure(
-        axes,
-        f"Validation's first row is on {starts['validation']}, and the test's on {starts['test']}.",
-        alt="A bar per day, coloured by whether it trains, validates or tests.",
-    )
-
-# %% [markdown]
-# ### Scoring a list, by hand
-#
-# Each model ranks every item that a customer has not yet bought, and we look at its top 20. Suppose
-# that she went on to buy three items, and the model put them in places 1, 3 and 50.
-#
-# - `recall@20` is the share that made the list: 2 of 3.
-# - `ndcg@20` also cares where. A hit in place $r$ earns $1/\log_2(1 + r)$, and the total is divided
-#   by what places 1, 2 and 3 would have earned. (NDCG is *normalised discounted cumulative gain*.)
-
-# %%
-credit = 1 / np.log2(1 + np.arange(1, 4))  # for places 1, 2 and 3
-by_hand = (credit[0] + credit[2]) / credit.sum()
-her = ranking.Ranks(case=np.zeros(3, int), rank=np.array([1, 3, 50]), candidates=np.array([100]))
-page.say(
-    f"Her NDCG@20 is {by_hand:.3f} by hand, and {ranking.ndcg(her, 20)[0]:.3f} by the library."
+part = (orders["time"] >= start).astype(int) + (orders["time"] >= end)
+days = pd.crosstab(orders["time"].dt.normalize(), part)
+_, axes = plt.subplots(figsize=(plots.WIDTH, 2.4))
+for n, name in enumerate(["training", "validation", "test"]):
+    colour = ["#b5b5b5", plots.ORANGE, plots.BLUE][n]
+    axes.bar(days.index, days[n], width=1, color=colour, linewidth=0, label=name)
+axes.set(ylabel="lines per day")
+axes.legend(ncols=3, loc="upper left")
+page.figure(
+    axes,
+    f"Validation starts on {start.day} {start:%B %Y}, and the test on {end.day} {end:%B %Y}.",
+    alt="A bar per day, coloured by whether it trains, validates or tests.",
 )
 
 # %% [markdown]
-# ## The baselines
+# We will judge every model by chapter 0's NDCG, for lists of 20. With thousands of items it pays to
+# find the best 20 first, with `argpartition`, and sort only those.
+
+
+# %% tags=["build"]
+def top_20(scores, shown):  # both are customers × items
+    scores = np.where(shown.toarray() > 0, -np.inf, scores)  # mask what she has
+    best = np.argpartition(-scores, 20, axis=1)[:, :20]
+    order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1)
+    return np.take_along_axis(best, order, axis=1)  # customers × 20 item numbers, best first
+
+
+def ndcg(scores, shown, hidden):
+    hits = np.take_along_axis(hidden.toarray(), top_20(scores, shown), axis=1)
+    credit = 1 / np.log2(1 + np.arange(1, 21))
+    ideal = credit.cumsum()[np.minimum(hidden.sum(axis=1), 20).astype(int) - 1]
+    return (hits @ credit / ideal).mean()
+
+
+# %% [markdown]
+# ### Step 3: recent popularity
 #
-# All of them start from one table of customers by items, with a 1 where she has bought it. That is
-# **implicit feedback**: a 0 does not mean that she dislikes the item.
+# Shops have seasons, so last week's best-sellers are usually a better guess than last year's. Count
+# each item's buyers, weighing each by the **age** of her latest purchase of it, in days.
+
+
+# %% tags=["build"]
+def buyers(past, n_items, weigh):
+    latest = past.groupby(["item", "user"])["time"].max()
+    age = (latest.max() - latest) / pd.Timedelta(days=1)
+    return np.bincount(latest.index.get_level_values("item"), weigh(age), n_items)  # one per item
+
+
+sales = X.sum(axis=0)
+scores = {"popularity": sales, "recent": buyers(past, n_items, lambda age: age < 14)}
+for name in scores:  # one row of scores serves every customer
+    print(f"{name}: {ndcg(scores[name], shown, hidden):.3f}")
+
+# %% [markdown]
+# ### Step 4: item cosine
 #
-# **`popularity`** shows everyone the all-time best-sellers, and **`recent-popularity`** those of
-# the last few days.
+# Call two items similar if the same people buy them. Raw counts would make a best-seller similar to
+# everything, so divide by how much each sells. With $n_i$ buyers of item $i$, and $n_{ij}$ of both,
 #
-# **`item-cosine`** calls two items similar if the same people buy them, measured by the cosine
-# between their columns. If 4 people bought a mug, 9 a teapot and 3 both, the cosine is
-# $3 / \sqrt{4 \times 9} = 0.5$. Each item keeps its closest `neighbours`, and the model recommends
-# what is most similar to her past purchases.
+# $$\text{similarity}_{ij} = \frac{n_{ij}}{\sqrt{n_i \, n_j}}$$
 #
-# **`ials`** is matrix factorisation for implicit feedback (Hu, Koren and Volinsky, 2008). It gives
-# each customer and each item a short vector of **factors**, so that their dot product is near 1 for
-# a purchase and near 0 otherwise. A purchase weighs `confidence` times as much as a blank. The post
-# recommends this, or SVD++, as the first thing to try. SVD++ is a relative made for star ratings:
-# it adds to a customer's vector a sum over the items that she has rated. With no ratings to
-# predict, iALS is the one that fits.
+# That is the **cosine** between their two columns. In the toy, mug and teapot have
+# $2 / \sqrt{3 \times 2} = 0.82$, and mug and candle $1 / \sqrt{3 \times 4} = 0.29$. Small cosines are
+# mostly noise, so each item keeps only its nearest **neighbours**. An item's score for her is the
+# sum of its similarities to all that she has bought.
+
+
+# %% tags=["build"]
+def item_cosine(X, neighbours):
+    lengths = np.sqrt(np.maximum(X.sum(axis=0), 1))
+    similar = (X.T @ X).toarray() / np.outer(lengths, lengths)  # items × items
+    np.fill_diagonal(similar, 0)  # an item is not its own neighbour
+    weakest = np.partition(similar, -neighbours, axis=1)[:, [-neighbours]]  # that each row keeps
+    return np.where(similar >= weakest, similar, 0)
+
+
+similar = item_cosine(X, neighbours=30)
+scores["cosine"] = shown @ similar
+print(f"cosine: {ndcg(scores['cosine'], shown, hidden):.3f}")
+best_seller = sales.argmax()
+print(f"Nearest to “{titles[best_seller]}”:")
+print(*titles[np.argsort(-similar[best_seller])[:3]], sep="\n")
+
+# %% [markdown]
+# ### Step 5: the carousel model
 #
-# **`ease`** ([Steck, 2019](https://arxiv.org/abs/1905.03375)) predicts each item's column from all
-# the others by linear regression, with a penalty on large weights.
-#
-# **`carousels`** is a model that the post proposes. The chance that user $u$ wants item $s$ is how
-# much she likes each carousel $c$, times how popular the item is within it:
+# A **carousel** is a themed row on a shop's page. The post proposes to reach an item $s$ from a
+# customer $u$ in two hops: how much does she like each carousel $c$, and how popular is the item
+# within it?
 #
 # $$P(s \mid u) = \sum_c P(c \mid u)\, P(s \mid c)$$
-#
-# The post gives only the product, and mentions a Dirichlet; the sum and the details are ours. Both
-# probabilities are just counts, turned into shares. A **Dirichlet prior** adds a few imaginary
-# clicks to each, so that one purchase does not decide everything. We make a carousel from each
-# common word in the titles.
 
 # %% tags=["hide-input"]
 boxes = {"a customer": (0, 1), '"heart"': (1.5, 2), '"red"': (1.5, 1), '"mug"': (1.5, 0)}
@@ -270,247 +308,426 @@ axes.text(2.2, 2.05, "P(s | c)", ha="center")
 axes.figure.set_figheight(2.2)
 page.figure(
     axes,
-    "The carousel model, with made-up items. An item's score is the sum, over the paths that reach it "
-    "through a carousel (blue), of the product of the two probabilities on the way.",
+    "Made-up items, and three carousels in blue. Multiply the two probabilities along each path to "
+    "an item, and add up its paths.",
     alt="Arrows lead from a customer to three carousels, and from the carousels to two items.",
 )
 
 # %% [markdown]
-# Taste changes slowly, and seasons change fast. So **`ours`** takes EASE's view of her taste from
-# the whole past, and multiplies it by the item's trend: the share of its sales that are recent. A
-# sale counts half after `half_life` days.
+# Both probabilities are counts turned into shares. But one purchase of a mug would make her 100% a
+# mug person. So we add $\alpha$ imaginary purchases, spread over the carousels as the whole shop's
+# are, in shares $m_c$:
 #
-# $$\text{score} = \max(0, \text{EASE's score}) \times
+# $$P(c \mid u) = \frac{n_{uc} + \alpha \, m_c}{n_u + \alpha}$$
+#
+# Here $n_{uc}$ is her count in carousel $c$, and $n_u$ her total. If mugs are a tenth of the shop's
+# sales and $\alpha = 4$, she is $(1 + 0.4) / 5 = 28\%$ a mug person. This is **Dirichlet smoothing**,
+# named after the prior that leads to it. The post gives only the product, and mentions a Dirichlet.
+# The sum and the details are ours.
+
+
+# %% tags=["build"]
+def two_hops(user_counts, item_counts, alpha):  # customers × carousels; items × carousels
+    typical = item_counts.sum(axis=0) / item_counts.sum()
+    smoothed = user_counts + alpha * typical
+    carousel_given_user = smoothed / smoothed.sum(axis=1, keepdims=True)
+    item_given_carousel = item_counts / item_counts.sum(axis=0)
+    return carousel_given_user @ item_given_carousel.T  # customers × items
+
+
+finder = CountVectorizer(binary=True, stop_words="english", max_features=n_carousels)
+members = finder.fit_transform(titles).toarray()  # items × carousels: one for each common word
+item_counts = members * (sales[:, None] + 1)  # an imaginary sale gives unsold items a chance
+scores["carousels"] = two_hops(shown @ members, item_counts, alpha=1)
+print("Carousels:", *finder.get_feature_names_out()[np.argsort(-members.sum(axis=0))[:8]], "…")
+print(f"carousels: {ndcg(scores['carousels'], shown, hidden):.3f}")
+
+# %% [markdown]
+# ### Step 6: the post's first model, on its own shop
+#
+# That formula was borrowed from the model that Rent the Runway already ran, where the middle hop is
+# the **event** that she is dressing for. In its words a garment is a *style*:
+#
+# $$P(\text{style} \mid \text{user}) = \sum_{\text{event}} P(\text{event} \mid \text{user})\,
+# P(\text{style} \mid \text{event})$$
+
+# %% tags=["data"]
+rented = lessons.rentals(shops)
+page.introduce(rented.shop, rented.note)
+rentals, (rentals_start, rentals_end) = rented.table, rented.dates
+rentals.tail(4)
+
+# %% [markdown]
+# The same functions serve. Only the two tables of counts are new.
+
+# %% tags=["build"]
+log = rentals.rename(columns={"timestamp": "time"})
+for name, column in {"user": "user_id", "item": "item_id", "event": "occasion"}.items():
+    log[name], _ = pd.factorize(log[column])
+before, after = (
+    log[log["time"] < rentals_start],
+    log[log["time"].between(rentals_start, rentals_end, "left")],
+)
+renters, garments, events = log[["user", "item", "event"]].nunique()
+R, back, wanted = split(before, after, (renters, garments))
+back, wanted = back[:3000], wanted[:3000]  # enough customers for a first look
+
+user_events, item_events = np.zeros((renters, events)), np.full((garments, events), 1 / events)
+np.add.at(user_events, (before["user"], before["event"]), 1)  # adds 1 for each rental
+np.add.at(item_events, (before["item"], before["event"]), 1)
+for name, found in {
+    "occasions": two_hops(user_events[back], item_events, alpha=10),
+    "popularity": R.sum(axis=0),
+    "recent": buyers(before, garments, lambda age: age < 60),
+}.items():
+    print(f"{name}: {ndcg(found, R[back], wanted):.4f}")
+
+# %% [markdown]
+# Rentals are a hard case, for two reasons that no formula can remove.
+
+# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.6))
+sizes = log.groupby("user")["item"].nunique().clip(upper=6).value_counts(normalize=True)
+left.bar(range(1, 7), 100 * sizes.reindex(range(1, 7), fill_value=0), tick_label=[*"12345", "6+"])
+left.set(xlabel="garments that she rented", ylabel="% of customers")
+quarters = log.groupby(log["time"].dt.to_period("Q").dt.start_time)["item"]
+tops = pd.Series({day: set(items.value_counts().index[:100]) for day, items in quarters}).tail(13)
+staying = [len(top & tops.iloc[0]) for top in tops]
+right.plot(np.arange(len(tops)) * 3, staying, marker="o")
+right.set(
+    xlabel=f"months after {tops.index[0]:%B %Y}", ylabel="of its top 100, still there", ylim=0
+)
+page.figure(
+    figure,
+    f"{sizes.get(1, 0):.0%} of customers appear once, so there is little taste to learn. And the stock "
+    f"turns over: of one quarter's 100 favourites, {staying[-1]} are favourites "
+    f"{3 * (len(tops) - 1)} months on.",
+    alt="A bar chart of rentals per customer, and a line of how many favourites remain favourites.",
+)
+
+# %% [markdown]
+# ### Step 7: implicit ALS
+#
+# Back to the gift shop, for the model that the post tells every newcomer to start from: **matrix
+# factorisation** for implicit feedback (Hu, Koren and Volinsky, 2008). Nobody names the themes now.
+# Each customer gets a short vector $u$, and each item a vector $v_i$. Their entries are called
+# **factors**, and her score for the item is the dot product $u \cdot v_i$.
+#
+# **The objective.** We want that score near $x_{ui}$, which is 1 for a purchase and 0 for a blank.
+# A blank is weak evidence, so it has a weight $w_{ui}$ of 1, where a purchase has a larger
+# **confidence**, $c$. A **penalty** $\lambda$ on long vectors stops them from memorising the log.
+#
+# $$\text{loss} = \sum_{u,\,i} w_{ui}\,(x_{ui} - u \cdot v_i)^2
+# + \lambda \Big(\sum_u \lVert u \rVert^2 + \sum_i \lVert v_i \rVert^2\Big)$$
+#
+# **One customer's solve.** Hold the items' vectors still, as the rows of a matrix $V$. Her part of
+# the loss is then a linear regression, with weights and a penalty. Its slope is zero where
+#
+# $$\big(V^\top W V + \lambda I\big)\, u = V^\top W x$$
+#
+# Here $x$ is her row of zeros and ones, $W$ has her weights down its diagonal, and $I$ is the identity
+# matrix. That sums over every item, for every customer, which would be slow. But her weights differ
+# from 1 only at the few items that she bought. Call their rows $V_u$. Then
+#
+# $$\big(V^\top V + \lambda I + (c - 1)\, V_u^\top V_u\big)\, u = c \sum_{i \text{ bought}} v_i$$
+#
+# and $V^\top V + \lambda I$ is the same for everyone, so we work it out once.
+
+
+# %% tags=["build"]
+def solve_rows(X, V, penalty, confidence):  # X: rows × columns, sparse; V: columns × factors
+    everyone = V.T @ V + penalty * np.eye(V.shape[1])  # factors × factors
+    U = np.zeros((X.shape[0], V.shape[1]))
+    for row, bought in enumerate(np.split(X.indices, X.indptr[1:-1])):  # each row's columns
+        hers = V[bought]  # her items × factors
+        left = everyone + (confidence - 1) * hers.T @ hers
+        U[row] = np.linalg.solve(left, confidence * hers.sum(axis=0))
+    return U  # rows × factors
+
+
+# %% [markdown]
+# **The alternation.** The loss treats customers and items alike. So the same function, given the
+# transposed matrix, fits the items to the customers. Start from random items, and take turns. That is
+# **alternating least squares**, or ALS. It has no learning rate, and no turn can raise the loss.
+
+# %% tags=["build"]
+factors, penalty, confidence = 48, 36, 3
+V = rng.normal(0, 0.1, (n_items, factors))
+by_item, dense, history = sparse.csr_array(X.T), X.toarray(), []
+for _ in range(6):
+    U = solve_rows(X, V, penalty, confidence)  # customers × factors
+    V = solve_rows(by_item, U, penalty, confidence)  # items × factors
+    errors = (1 + (confidence - 1) * dense) * (dense - U @ V.T) ** 2
+    loss = errors.sum() + penalty * ((U**2).sum() + (V**2).sum())
+    history.append({"loss": loss, "validation NDCG@20": ndcg(U[returning] @ V.T, shown, hidden)})
+
+# %% tags=["hide-input"]
+curves = pd.DataFrame(history, index=range(1, len(history) + 1))
+figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.3))
+for panel, name in zip(panels, curves, strict=True):
+    curves[name].plot(ax=panel, marker="o", xlabel="round", ylabel=name, xticks=curves.index)
+page.figure(
+    figure,
+    "The loss falls at every round, and a few rounds do most of the work.",
+    alt="Two curves over the rounds of ALS: a falling loss, and validation NDCG.",
+)
+
+# %% [markdown]
+# **Folding in.** A visitor who was not in the training data has no vector. She needs no retraining:
+# one solve against the finished $V$ gives her one. This is called *folding in*. We score everyone
+# that way, so a purchase made a minute ago can count.
+
+# %% tags=["build"]
+scores["iALS"] = solve_rows(shown, V, penalty, confidence) @ V.T
+print(f"iALS: {ndcg(scores['iALS'], shown, hidden):.3f}")
+
+in_cart = np.argsort(-sales)[1]  # a new visitor, with only the second best-seller
+cart = to_matrix(pd.DataFrame({"user": [0], "item": [in_cart]}), (1, n_items))
+hers = solve_rows(cart, V, penalty, confidence) @ V.T
+print(f"For a cart with “{titles[in_cart]}”:", *titles[top_20(hers, cart)[0, :3]], sep="\n")
+
+# %% [markdown]
+# ### Step 8: EASE
+#
+# Item cosine judges each pair of items alone, so ten near-identical mugs in her past all vote for the
+# same teapot. **EASE** ([Steck, 2019](https://arxiv.org/abs/1905.03375)) *learns* the items × items
+# weights $B$, by predicting each item's column from all the others at once. The mugs must then share
+# one vote.
+#
+# $$\text{loss} = \lVert X - XB \rVert^2 + \lambda \lVert B \rVert^2
+# \qquad \text{with every } B_{ii} = 0$$
+#
+# $\lVert \cdot \rVert^2$ adds up the squares of all the entries. Without the zeros, each item would
+# simply predict itself. Steck shows that the best $B$ takes one matrix inverse, and no loop:
+#
+# $$P = (X^\top X + \lambda I)^{-1} \qquad B_{ij} = -P_{ij} / P_{jj}$$
+
+
+# %% tags=["build"]
+def ease(X, penalty):
+    gram = (X.T @ X).toarray()  # items × items: the buyers that each pair shares
+    P = np.linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32))
+    B = -P / np.diag(P)  # divides each column by its own diagonal entry
+    np.fill_diagonal(B, 0)
+    return B
+
+
+scores["EASE"] = shown @ ease(X, penalty=500)
+print(f"EASE: {ndcg(scores['EASE'], shown, hidden):.3f}")
+
+# %% [markdown]
+# ### Look at one customer
+#
+# Read some lists before you trust a mean. Of the customers with a short history, this one went on to
+# buy the most. A tick marks an item that she did buy.
+
+# %% tags=["hide-input"]
+n_past = shown.sum(axis=1)
+her = (hidden.sum(axis=1) + 1000 * ((n_past >= 5) & (n_past <= 12))).argmax()
+page.say(f"She had bought: {'; '.join(titles[shown[[her]].indices[:12]])}.")
+marked = titles.mask(hidden[[her]].toarray()[0] > 0, "✓ " + titles).to_numpy()
+lists = {
+    name: marked[top_20(np.broadcast_to(scores[name], shown.shape)[[her]], shown[[her]])[0, :6]]
+    for name in ("recent", "carousels", "iALS", "EASE")
+}
+page.table(pd.DataFrame(lists), index=False)
+
+# %% [markdown]
+# ## Check it
+#
+# We give the library's models the same purchases, of the 300 best-selling items, and require the
+# same scores. For iALS we take the library's item vectors, and compare the customers'.
+
+# %% tags=["check"]
+common = np.argsort(-sales)[:300]
+table = past.set_axis(["timestamp", "user_id", "item_id"], axis=1)
+clicks = TimedClicks.from_table(table[table["item_id"].isin(common)], pd.Index(common))
+M, some = clicks.matrix, members[common][:, members[common].any(axis=0)]
+model, kept = IALS(8, penalty, confidence).fit(clicks), past[past["item"].isin(common)]
+pairs = [
+    (buyers(kept, n_items, lambda age: age < 14)[common], RecentPopularity(14).fit(clicks).counts),
+    (M @ item_cosine(M, len(common)), ItemCosine(len(common)).fit(clicks).score(M)),
+    (
+        two_hops(M @ some, some * (sales[common, None] + 1), 1),
+        Carousels(some, 1).fit(clicks).score(M),
+    ),
+    (solve_rows(M, model.item_factors, penalty, confidence), model.user_factors(M)),
+    (M @ ease(M, 500), EASE(500).fit(clicks).score(M)),
+]
+for ours, theirs in pairs:
+    np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(theirs).max())
+print(f"All {len(pairs)} models agree with the library's.")
+
+# %% [markdown]
+# The library's iALS is faster because it solves for thousands of customers at once, and only roughly,
+# starting from the last round's answer. Its EASE uses an inverse made for symmetric matrices.
+#
+# ## Judge it
+#
+# So far we have guessed the settings, and a baseline that nobody tuned is not a fair rival. This
+# call tunes every model on validation, by moving one setting at a time while NDCG@20 rises. Then it
+# fits each again on all that came before the test period, and scores that period once.
+
+# %%
+prepared = prepare(shop, settings)
+chosen = {shop.name: compare(prepared, results)}
+for other in other_shops:
+    chosen[other.name] = compare(prepare(other, settings.for_others), results)
+
+# %% tags=["hide-input"]
+table = results.frame(setting="").query("metric == 'ndcg@20'")
+table = table.assign(metric="NDCG@20 on " + table["dataset"])
+plain = table[~table["model"].str.match("seasonal|ours")]
+page.figure(
+    plots.intervals(plain, plain["metric"].unique(), ["ials"]),
+    f"Returning customers in the test period, with 95% intervals. iALS is a mean over "
+    f"{page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval of NDCG for each model, in a panel for each data set.",
+)
+for each in shops:
+    names = chosen[each.name].keys()
+    counting = "occasions" if "occasions" in names else "carousels"
+    simple = "recent-popularity" if "recent-popularity" in names else "popularity"
+    claim = f"implicit factorisation is the baseline to use, which we read as: it beats {counting}"
+    page.verdict(
+        results, each, claim, 0, results.difference(each.name, "ials", counting, "ndcg@20"), "+.4f"
+    )
+    gap = results.difference(each.name, "ials", simple, "ndcg@20")
+    page.say(
+        page.compare("ials", simple, "ndcg@20", gap, spec="+.4f"),
+        sentences.about_absent(each, names),
+    )
+
+# %% [markdown]
+# Notice how well a plain list of recent best-sellers does. It knows nothing about her, but it is the
+# only model so far that knows what month it is.
+#
+# ## Improve it
+#
+# ### The season
+#
+# Taste changes slowly, and seasons change fast. So take her taste from any model, trained on the
+# whole past, and multiply it by each item's **trend**: the share of its sales that are recent. A
+# sale counts half once it is a **half-life** old.
+#
+# $$\text{score} = \max(0, \text{the model's score}) \times
 # \frac{\sum_{\text{its sales}} 0.5^{\,\text{age} / \text{half-life}}}{\text{its sales} + 5}$$
 #
-# The 5 stops one sale from making a trend.
+# A model's score already grows with an item's sales, so this swaps old popularity for new. The 5
+# stops one sale from making a trend, and the max stops a poor trend from *raising* a negative score.
+
+
+# %% tags=["build"]
+def in_season(scores, past, half_life):
+    n_items = scores.shape[1]
+    recent = buyers(past, n_items, lambda age: 0.5 ** (age / half_life))
+    trend = recent / (buyers(past, n_items, np.ones_like) + 5)  # one per item
+    return np.maximum(scores, 0) * trend
+
+
+for name in ("cosine", "carousels", "iALS", "EASE"):
+    both = [ndcg(s, shown, hidden) for s in (scores[name], in_season(scores[name], past, 5))]
+    print(f"{name:>9}: {both[0]:.3f} alone, and {both[1]:.3f} in season")
+
+# %% [markdown]
+# ### Words, and a blend
 #
-# Every model gets a small grid of settings, and the same validation period to choose among them. A
-# baseline that nobody tuned is not a fair rival.
+# A new item has few buyers, so EASE knows little about it. But it has a title. Treat each word as one
+# more customer, who bought every item with that word in its title. **TF-IDF** weighs the words, with
+# more for a rare one. Last, average with iALS, since the two models make different mistakes.
 
-# %%
-models = compare(prepared, results)  # tunes each one, fits it again, and scores the test period
-page.table(insight.settings({name: runs[0] for name, runs in models.items()}), index=False)
-if note := sentences.about_large_models(candidates(prepared), len(shop.item_ids)):
-    page.say(note)
+# %% tags=["build"]
+words = TfidfVectorizer(dtype=np.float32).fit_transform(titles).T  # words × items
+with_words = sparse.vstack([X, 7 * sparse.csr_array(words)], "csr")  # (customers + words) × items
+scores["EASE with words"] = shown @ ease(with_words, penalty=500)
+scores["blend"] = (scores["EASE with words"] + scores["iALS"]) / 2
+for name in ("EASE with words", "blend"):
+    print(f"{name}: {ndcg(in_season(scores[name], past, 5), shown, hidden):.3f} in season")
+
+# %% tags=["check"]
+ours = in_season(M @ ease(M, 500), kept.assign(item=pd.Index(common).get_indexer(kept["item"])), 5)
+np.testing.assert_allclose(ours, SeasonalEASE(500, 5).fit(clicks).score(M), atol=1e-4)
+print("Seasonal EASE agrees with the library's.")
 
 # %% [markdown]
-# ## Results
+# ### Judge it again
 #
-# Accuracy is not everything, so we add two measures of the lists themselves. `coverage` is the
-# share of the catalogue that is shown to anyone. `popularity-bias` is the share of a list that
-# comes from the best-selling tenth of the items.
-
-
-# %% tags=["hide-input"]
-for other in other_shops:
-    page.introduce(other)
-    compare(prepare(other, settings.for_others), results)
-page.figure(
-    plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "coverage"], ["ours"]),
-    f"Returning customers of {shop.name} in the test period. Lines are 95% bootstrap intervals over "
-    f"customers; ials is a mean over {page.count(n_seeds, 'seed')}.",
-    alt="A dot and an interval for each model, for NDCG and coverage. The table gives the values.",
-)
-page.results_table(results.frame(setting=""))
-
-# %% [markdown]
-# Some customers are hard for every model. To cancel that out, compare two models customer by
-# customer, and bootstrap the **paired difference**. If its interval excludes zero, the gap is more
-# than luck.
+# The seasonal blend has the id `ours`. An idea that would help any model must be offered to the
+# baselines too, or we would give our blend the credit that belongs to the calendar. So the comparison
+# tuned a season for each. Validation could also turn the season off, change the 5, or first add a
+# little popularity to every score.
 
 # %% tags=["hide-input"]
-pairs = [
-    ("ials", "recent-popularity"),
-    ("ials", "item-cosine"),
-    ("carousels", "recent-popularity"),
-    ("ours", "ease"),
-]
-for model, rival in pairs:
-    if {model, rival} <= models.keys():
-        gap = results.difference(shop.name, model, rival, "ndcg@20")
-        page.say(page.compare(model, rival, "ndcg@20", gap))
-if has_times:
-    if "ours" in models and results.get(shop.name, "recent-popularity", "ndcg@20").value:
-        lift = results.lift(shop.name, "ours", "recent-popularity", "ndcg@20")
-        page.say(f"Relative to recent-popularity, ours changes NDCG@20 by {lift:+.0%}.")
-    rivals = [m for m in ("carousels", "item-cosine", "ials", "ease") if m in models]
-    gaps = [results.difference(shop.name, m, "recent-popularity", "ndcg@20") for m in rivals]
-    if all(gap.low <= 0 for gap in gaps):
-        page.say(
-            "Notice that no standard personalised model clearly beats a list of recent best-sellers.",
-            "Knowing what sells now can be worth as much as knowing her, most of all if the test",
-            "period is a season of its own, such as the weeks before Christmas.",
-        )
+timely = table[table["model"].str.match("recent|seasonal|ours")]
+if len(timely):
+    page.figure(
+        plots.intervals(timely, timely["metric"].unique(), ["ours"]),
+        "The same test, for the models that know the date.",
+        alt="A dot and an interval of NDCG for each seasonal model, in a panel for each data set.",
+    )
+for each in [each for each in shops if "seasonal-ials" in chosen[each.name]]:
+    names = chosen[each.name].keys()
+    counting = "occasions" if "occasions" in names else "carousels"
+    gap = results.difference(each.name, "seasonal-ials", f"seasonal-{counting}", "ndcg@20")
+    claim = f"implicit factorisation also beats {counting} when both follow the season"
+    page.verdict(results, each, claim, 0, gap, "+.4f")
+    if "ours" in names:
+        page.say(*sentences.about_the_blend(results, each.name))
 
 # %% [markdown]
-# A new customer has no past, so every model falls back on best-sellers. All that matters for her is
-# *which* best-sellers.
-
-# %% tags=["hide-input"]
-if len(test.new) > 1:
-    for name in [name for name in ("popularity", "recent-popularity", "ours") if name in models]:
-        ranks = ranking.rank_hidden(models[name][0].score, test.new)
-        results.add(shop.name, name, "ndcg@20", ranking.ndcg(ranks, 20), "new customers")
-    page.results_table(results.frame(shop.name, "new customers"))
-else:
-    page.say("This test period has too few new customers to score.")
-
-# %% [markdown]
-# ## Common mistake: a random split
-#
-# It is easiest to hide purchases at random. The model then learns from December to predict
-# November, and from one half of an order to predict the other half. Let us make that mistake, with
-# the same amounts of data and the same tuning.
-
-# %%
-shuffled = prepare(shop, settings, periods.parts_at_random(table, seed, like=parts))
-_ = compare(shuffled, results, "random split")
-
-# %% tags=["hide-input"]
-scores = results.frame(shop.name).query("metric == 'ndcg@20' and setting in ('', 'random split')")
-scores = scores.pivot_table("value", "model", "setting", sort=False)
-scores.columns = ["by time" if has_times else "the first random split", "at random"]
-axes = scores.plot.barh(color=[plots.BLUE, plots.ORANGE], width=0.75, xlabel="NDCG@20", ylabel="")
-axes.invert_yaxis()
-honest, claimed = scores.loc["ials"]
-page.figure(
-    axes,
-    f"A random split would have claimed {claimed:.3f} for ials, against {honest:.3f}. It would have "
-    f"picked {scores['at random'].idxmax()}; the best in our test is {scores.iloc[:, 0].idxmax()}.",
-    alt="For each model, one bar for its NDCG in our test and one for a random split.",
-)
-
-# %% [markdown]
-# Shuffling does not flatter every model. It also spreads the test over the whole year, and so takes
-# away the advantage of knowing what is selling *now*.
+# [The companion page](01_baselines_further.ipynb) has every setting that was chosen, the new
+# customers, and more of the post's claims.
 #
 # ## Where it fails
 #
-# ### Cosines do not scale
+# - **New customers.** With no past, every model falls back on best-sellers. All that you can choose
+#   is *which* best-sellers.
+# - **Large catalogues.** Item cosine and EASE compare every item with every other. At 100,000 items,
+#   one such matrix takes 40 GB. iALS has no such matrix, which is the post's reason to prefer it.
+# - **The trend follows, and never leads.** It will push advent calendars in late December.
 #
-# The post warns against item cosine. It stores only a few neighbours per item, but to find them it
-# must compare items in *pairs*, which a factorisation never does. We fit both on ever larger random
-# parts of the catalogue.
+# ## Common mistake: a random split
+#
+# It is tempting to hide purchases at random, as in chapter 0. A model then learns from autumn to
+# predict spring, and from one half of an order to predict the other half. Let us make that mistake,
+# hiding as many purchases as before.
+
+# %%
+firsts = (
+    pd.concat([past, future]).drop_duplicates(["user", "item"]).sample(frac=1, random_state=seed)
+)
+X2, who, answers = split(firsts[hidden.nnz :], firsts[: hidden.nnz], shape)
+shuffled = {
+    "recent": buyers(firsts[hidden.nnz :], n_items, lambda age: age < 14),
+    "cosine": X2[who] @ item_cosine(X2, 30),
+    "EASE": X2[who] @ ease(X2, 500),
+}
+by_time = {name: ndcg(scores[name], shown, hidden) for name in shuffled}
+at_random = {name: ndcg(shuffled[name], X2[who], answers) for name in shuffled}
 
 # %% tags=["hide-input"]
-costs = insight.cosine_costs(test.past, models["ials"][0], seed)
-growth = np.polyfit(np.log(costs["items"]), np.log(costs["cosines"] + 1), 1)[0]
-page.table(costs.map(lambda n: f"{n:,}" if n == int(n) else f"{n:.3f}"), index=False)
-page.say(
-    f"Doubling the catalogue multiplies the non-zero cosines by {2**growth:.1f}, while iALS's work at",
-    "most doubles.",
-    "That is harmless for thousands of items, and serious for millions. EASE has the same weakness.",
+both = pd.DataFrame({"by time": by_time, "at random": at_random})
+axes = both.plot.barh(color=[plots.BLUE, plots.ORANGE], width=0.75, figsize=(plots.WIDTH, 2.2))
+axes.invert_yaxis()
+axes.set(xlabel="validation NDCG@20")
+page.figure(
+    axes,
+    f"A random split would have promised {at_random['EASE']:.3f} for EASE, against {by_time['EASE']:.3f}"
+    f" by time, and {at_random['recent']:.3f} for recent best-sellers, against {by_time['recent']:.3f}.",
+    alt="For each of three models, one bar for its NDCG by time and one for a random split.",
 )
 
 # %% [markdown]
-# ### Carousels overlap
+# Shuffling does not flatter every model. It spreads the test over the whole year, and so hides the
+# worth of knowing what sells *now*. You would never have found the season.
 #
-# The post worries that its formula assumes carousels to be **independent**, so that each one is
-# separate evidence about her. But a "red heart mug" is
-# in three, so it is counted as three purchases, and is then recommended by three carousels at once.
-# To see what that does, we also fit the model with each item kept in only its smallest carousel.
-
-# %%
-members = attribute_carousels(shop.column("title"), n_carousels)
-apart = replace(models["carousels"][0], members=without_overlap(members).to_numpy()).fit(test.past)
-record(prepared, results, "carousels", [apart], "no overlap")
-
-# %% tags=["hide-input"]
-n_memberships = members.sum(axis=1).to_numpy()
-shown = {"what customers really bought": test.returning.hidden}
-shown["top 20, with overlap"] = top_matrix(models["carousels"][0].score, test.returning.shown, 20)
-shown["top 20, without"] = top_matrix(apart.score, test.returning.shown, 20)
-means = {name: (items @ n_memberships).sum() / items.sum() for name, items in shown.items()}
-page.table(pd.DataFrame({"carousels that the average item is in": means}))
-with_it, without = (results.get(shop.name, "carousels", "ndcg@20", s) for s in ("", "no overlap"))
-page.say(f"NDCG@20 is {with_it} with overlap, and {without} without.")
-
-# %% [markdown]
-# An item with many memberships needs no merit to win under overlap, only many tags. Removing the
-# overlap also removes information, though, so measure before you assume that it helps.
-#
-# ## From a model to a page
-#
-# A shop shows rows, not one long list. The post names three kinds: **global** rows, rows based on
-# one product (**because you liked…**), and **attribute** rows. All must be filtered by
-# availability, or they advertise what cannot be had. Here is one customer's page.
-
-# %%
-available, how = insight.on_sale(shop, test.past)
-model = next(models[name][0] for name in ("ours", "ease", "ials") if name in models)
-customer = test.returning.shown.rows([0])
-name, history = customer.users[0], customer.items[customer.matrix.indices]
-liked, theme = history[0], insight.favourite_theme(members, history)
-unseen = available.difference(history)
-rows = {
-    "Best-sellers": model.recommend_from({name: []}, 5, among=unseen),
-    f"Because you liked {shop.titles()[liked]}": models["item-cosine"][0].recommend_from(
-        {name: [liked]}, 5, unseen
-    ),
-    f"“{theme}”, for you": model.recommend(
-        [name], 5, unseen.intersection(members.index[members[theme] > 0])
-    ),
-}
-
-# %% tags=["hide-input"]
-titles = {
-    heading: top.set_index("rank")["item_id"].map(shop.titles()) for heading, top in rows.items()
-}
-page.table(pd.DataFrame(titles), index=False)
-page.say(f"Available means {how}: {len(available):,} of the {len(shop.item_ids):,} items.")
-
-# %% [markdown]
-# Read a few such pages before you trust a metric. "Because you liked" knows only who bought what,
-# and keeps only a few neighbours for each item. Where those are sold out or already hers,
-# best-sellers fill the row, and its heading promises more than it gives.
-#
-# ### Do the factors mean anything?
-#
-# The post hopes that a factorisation's dimensions will turn out to be themes that could name a
-# carousel. For each large word carousel, we ask how well its items can be picked out by the *best
-# single* factor, and by the best *mix* of factors. The measure is AUC: the chance that an item in
-# the carousel scores above one outside it, where 0.5 is a coin toss. Both are fitted on half of the
-# items and scored on the other half.
-
-# %% tags=["hide-input"]
-factors = models["ials"][0].item_factors
-meaning = insight.factor_meaning(factors, members, seed)
-if meaning.empty:
-    page.say("The titles give no carousel that is large enough for this check.")
-else:
-    axes = plots.dots(meaning, "AUC on the held-out items")
-    axes.axvline(0.5, color=plots.GREY, linestyle=":")
-    page.figure(
-        axes,
-        "How well the iALS factors pick out the items whose titles hold each word. The dotted line is "
-        "a coin toss, and 1 is perfect. "
-        f"On average, one factor reaches {meaning.iloc[:, 0].mean():.2f}, and a mix "
-        f"{meaning.iloc[:, 1].mean():.2f}.",
-        alt="For each of several title words, a marker for one factor's AUC and one for a mix's.",
-    )
-if len(meaning) > 1:
-    for column, place in (
-        ("one factor", "single factors"),
-        ("a mix of factors", "mixes of factors"),
-    ):
-        claim = f"a hope that {place} will pick out named themes (AUC minus 0.5 is positive)"
-        page.verdict(
-            results, shop, claim, 0, intervals.mean(meaning[column].to_numpy() - 0.5), "+.2f"
-        )
-
-# %% [markdown]
-# Both beat a coin toss if their intervals clear zero, but only an AUC near 1 could name a carousel.
-# A theme is a *direction* among the factors, and has no reason to lie along an axis: exercise 2
-# shows why. If you want dimensions with names, you must teach them with labels, as the next two
-# chapters do.
 # ## On your own shop
 #
 # Given [your own folder](../book/appendix/your-data.md), the chapter ends by making lists. Testing
 # is over, so the model that was best on validation now learns from *all* the data.
 
 # %% tags=["hide-input"]
-made = export(prepared, models)
+made = export(prepared)
 page.explain_export(
     shop,
     made.file,
@@ -521,10 +738,10 @@ page.explain_export(
 # %% [markdown]
 # ## Take-aways
 #
-# - Agree on the metric first, and check that a proxy predicts the goal.
-# - Count what each cleaning rule removes.
-# - Split by time. A random split answers an easier question, and may choose another model.
-# - Tune the baselines, and include recent best-sellers among them.
+# - Agree on the metric first, and count what each cleaning rule removes.
+# - Split by time. A random split answers an easier question.
+# - iALS is one weighted regression, solved in turn for customers and for items. EASE is one inverse.
+# - Tune the baselines, include recent best-sellers, and offer your improvements to them too.
 #
 # ## Check yourself
 #
@@ -533,12 +750,10 @@ page.explain_export(
 # She can pick only what is in stock, so picks mix her taste with the state of the warehouse.
 #
 # </details>
-# <details><summary>
-# Why are a model's settings chosen on validation data, and not on the test?
-# </summary>
+# <details><summary>What does iALS become when the confidence is 1?</summary>
 #
-# The best of many tries is partly the luckiest. If the test chose it, the test's figure would
-# include that luck, and would be too high.
+# Purchases and blanks weigh the same, so the term in $c - 1$ vanishes. Every customer then has the
+# same matrix on the left, and one solve serves them all.
 #
 # </details>
 # <details><summary>Two models' 95% intervals overlap. Can one still be reliably better?</summary>
@@ -550,46 +765,109 @@ page.explain_export(
 #
 # ## Exercises
 #
-# Put each result in a variable named `answer`.
+# ### Exercise 1: `als_user_step`
 #
-# **1.** A customer has bought 3 items from carousel A and 1 from carousel B. A mug has 10% of A's
-# sales and 40% of B's. With no prior, what is $P(\text{mug} \mid u)$?
+# Our purchases all had one confidence. Hu, Koren and Volinsky let it grow with the evidence: an item
+# that she bought $n$ times has the weight $1 + \alpha n$. Her target is still 1 if she bought it at
+# all, and 0 if not. Solve for her vector.
 
-# %% tags=["hide-cell"]
-carousel_given_user, mug_given_carousel = np.array([3, 1]) / 4, np.array([0.1, 0.4])
-answer = carousel_given_user @ mug_given_carousel
-page.say(f"It is {answer:.3f}.")
 
-# %% [markdown]
-# **2.** Rotate every item's `factors`, and a customer's, by the same random rotation. The factors
-# all change. What is the largest change in any of `customer`'s scores, to three decimals?
-# (`np.linalg.qr(m)[0]` makes a rotation from a random square matrix `m`.)
+# %% tags=["exercise", "remove-output"]
+def als_user_step(V, counts, penalty, alpha):
+    """V is items × factors, and `counts` has her purchases of each item. Return her vector."""
+    raise NotImplementedError
 
-# %% tags=["hide-cell"]
-rotation, _ = np.linalg.qr(np.random.default_rng(seed).normal(size=(factors.shape[1],) * 2))
-hers = models["ials"][0].user_factors(customer.matrix)
-answer = np.abs((hers @ rotation) @ (factors @ rotation).T - hers @ factors.T).max().round(3)
-page.say(
-    f"The factors change by up to {np.abs(factors @ rotation - factors).max():.2f}, and her scores by",
-    f"{answer:.3f}. Every rotation is an equally good model, so no single axis is special.",
-)
+
+check(als_user_step)
 
 # %% [markdown]
-# **3.** A hundred people bought a tote bag, and 25 a lantern. Ten bought both. What is the cosine
-# between the two items?
+# <details><summary>Hint</summary>
+#
+# Use the first form of her equation, with $W$. `V.T * weights` is $V^\top W$, with no need to build
+# the diagonal matrix.
+#
+# </details>
+
 
 # %% tags=["hide-cell"]
-answer = 10 / np.sqrt(100 * 25)
-page.say(f"It is {answer:.1f}. The square root stops a best-seller from being close to everything.")
+def als_user_step(V, counts, penalty, alpha):
+    weighted = V.T * (1 + alpha * counts)  # factors × items
+    return np.linalg.solve(weighted @ V + penalty * np.eye(V.shape[1]), weighted @ (counts > 0))
+
+
+check(als_user_step)
 
 # %% [markdown]
-# **4.** What share of the returning test customers get no hit at all in the top 20 of
-# `models["ials"][0]`? Use `ranking.rank_hidden` on `test.returning`, and `ranking.recall`.
+# ### Exercise 2: `ItemKNN`
+#
+# Two items that were each bought once, by the same person, have a perfect cosine on almost no
+# evidence. **Shrinkage** adds a constant below the line, which hurts rare pairs most:
+# $n_{ij} / (\sqrt{n_i\,n_j} + \text{shrinkage})$. Write item cosine with shrinkage as a class. Its
+# usual name is item-kNN, for *k nearest neighbours*.
+
+
+# %% tags=["exercise", "remove-output"]
+class ItemKNN:
+    def __init__(self, neighbours, shrinkage):
+        self.neighbours, self.shrinkage = neighbours, shrinkage
+
+    def fit(self, clicks):
+        """`clicks.matrix` is a sparse customers × items matrix of zeros and ones."""
+        raise NotImplementedError
+
+    def score(self, histories):
+        """`histories` is sparse too. Return a dense array of the same shape."""
+        raise NotImplementedError
+
+
+check(ItemKNN)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# Start from step 4, and keep the similarities on `self`. Take care that an item with no buyers does
+# not make you divide zero by zero.
+#
+# </details>
+
 
 # %% tags=["hide-cell"]
-ranks = ranking.rank_hidden(models["ials"][0].score, test.returning)
-answer = (ranking.recall(ranks, 20) == 0).mean()
-page.say(f"It is {answer:.2f}. An average hides how many people a model does nothing for.")
+class ItemKNN:
+    def __init__(self, neighbours, shrinkage):
+        self.neighbours, self.shrinkage = neighbours, shrinkage
+
+    def fit(self, clicks):
+        X = clicks.matrix
+        lengths = np.sqrt(np.maximum(X.sum(axis=0), 1))
+        similar = (X.T @ X).toarray() / (np.outer(lengths, lengths) + self.shrinkage)
+        np.fill_diagonal(similar, 0)
+        weakest = np.partition(similar, -self.neighbours, axis=1)[:, [-self.neighbours]]
+        self.similar = np.where(similar >= weakest, similar, 0)
+        return self
+
+    def score(self, histories):
+        return histories @ self.similar
+
+
+check(ItemKNN)
+
+# %% [markdown]
+# ### Exercise 3: an experiment with the half-life
+#
+# How fast does this shop change? Score seasonal EASE on validation with half-lives from a few hours
+# to a year. Why should both ends do worse than the middle?
+#
+# <details><summary>Hint</summary>
+#
+# Nothing needs fitting again. Pass `scores["EASE"]` to `in_season`, and its result to `ndcg`.
+#
+# </details>
+
+# %% tags=["hide-cell"]
+for half_life in (0.2, 2, 5, 30, 365):
+    found = ndcg(in_season(scores["EASE"], past, half_life), shown, hidden)
+    print(f"{half_life:>5} days: {found:.3f}")
+# Too short, and the trend rests on a handful of orders. Too long, and every item has the same one.
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

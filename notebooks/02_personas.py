@@ -62,9 +62,9 @@ import torch
 
 from stylerec.book import chapter, page, plots, sentences
 from stylerec.book import pictures as figures
+from stylerec.book.exercises import check
 from stylerec.chapters.personas import TABLES, compare, export, fit_heads, prepare, record
 from stylerec.data import load_all
-from stylerec.evaluation import intervals
 from stylerec.personas import metrics, rivals
 from stylerec.personas.backbones import InHouse
 from stylerec.personas.features import most_alike
@@ -469,46 +469,87 @@ page.explain_export(
 #
 # ## Exercises
 #
-# Put each result in a variable named `answer`.
+# ### Exercise 1: `kl_loss`
 #
-# **1.** The post's top-1 of about 40% comes from 174 pictures, by our count. How wide is its 95%
-# interval, from end to end, as a fraction? Use `intervals.mean` on 70 ones and 104
-# zeros.
+# Write the loss, as the mean over a batch of pictures. A persona that nobody chose has a target of
+# 0, and adds nothing, though $\log 0$ is minus infinity. Neither the loss nor its gradient may be
+# NaN.
 
-# %% tags=["hide-cell"]
-right = np.arange(174) < 70  # 70 of 174 is 40%
-found = intervals.mean(right)
-answer = found.high - found.low
-page.say(f"It is {answer:.3f} wide: top-1 is {found:.1%}, even before choosing the epoch.")
+
+# %% tags=["exercise", "remove-output"]
+def kl_loss(logits, targets):
+    """Both are tensors of pictures × personas. Return one number, as a tensor."""
+    raise NotImplementedError
+
+
+check(kl_loss)
 
 # %% [markdown]
-# **2.** What is the test KL of the last epoch? Use `heads[0].at_epoch(epochs)` on `seen.test.last`.
-# Then think: if it beats the epoch that validation chose, may we report it instead?
+# <details><summary>Hint</summary>
+#
+# `torch.xlogy(p, p)` is $p \log p$, and gives 0 at 0. Use `log_softmax`: a softmax can round to 0
+# before you take its log.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def kl_loss(logits, targets):
+    terms = torch.xlogy(targets, targets) - targets * logits.log_softmax(dim=1)
+    return terms.sum(dim=1).mean()
+
+
+check(kl_loss)
+
+# %% [markdown]
+# ### Exercise 2: `fit_temperature`
+#
+# Find the one number to divide the logits by that gives the lowest KL, to within 2%. It lies between
+# 0.1 and 10.
+
+
+# %% tags=["exercise", "remove-output"]
+def fit_temperature(logits, targets):
+    """Both are tensors of pictures × personas. Return the temperature."""
+    raise NotImplementedError
+
+
+check(fit_temperature)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# With one unknown you need no optimiser. Try a few hundred values from `np.geomspace`, and keep the
+# best by your `kl_loss`.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def fit_temperature(logits, targets):
+    return min(np.geomspace(0.1, 10, 400), key=lambda t: kl_loss(logits / t, targets))
+
+
+check(fit_temperature)
+
+# %% [markdown]
+# ### Exercise 3: an experiment with the last epoch
+#
+# What is the test KL of the last epoch? Then think: if it beats the epoch that validation chose, may
+# we report it instead?
+#
+# <details><summary>Hint</summary>
+#
+# `heads[0].at_epoch(epochs)` is the head as training left it. Give `features.test.layers` to its
+# `predict`, and compare with `split.test.targets` by `metrics.kl`.
+#
+# </details>
 
 # %% tags=["hide-cell"]
 for label, head in {"chosen": heads[0], "last": heads[0].at_epoch(epochs)}.items():
-    answer = metrics.kl(split.test.targets, head.predict(features.test.layers)).mean()
-    page.say(f"The {label} epoch has a test KL of {answer:.3f}.")
+    found = metrics.kl(split.test.targets, head.predict(features.test.layers)).mean()
+    page.say(f"The {label} epoch has a test KL of {found:.3f}.")
 page.say("We may not: that would be choosing on the test set. Try such ideas on validation.")
-
-# %% [markdown]
-# **3.** A dress has median ratings of 5, 4, 2 and 1 for four personas. What is its target? Give a
-# list of four shares.
-
-# %% tags=["hide-cell"]
-above_one = np.array([5, 4, 2, 1]) - 1
-answer = above_one / above_one.sum()
-page.say(
-    f"It is {answer.tolist()}. Without subtracting 1, a persona that nobody saw would get a share."
-)
-
-# %% [markdown]
-# **4.** People split evenly between two personas, and the model says 0.9 and 0.1. What is the KL
-# divergence, with natural logarithms?
-
-# %% tags=["hide-cell"]
-answer = 0.5 * np.log(0.5 / 0.9) + 0.5 * np.log(0.5 / 0.1)
-page.say(f"It is {answer:.3f}. The first term is negative, but the sum never is.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -58,11 +58,13 @@ export_model: str = ""  # makes a shop's own lists; empty takes the best on vali
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_predict
 
 from stylerec.book import chapter, page, plots, sentences
+from stylerec.book.exercises import check
 from stylerec.chapters import scr
 from stylerec.data import load_all
 from stylerec.evaluation import intervals, ranking
@@ -343,7 +345,7 @@ if prepared.styles:
 # | `scr` | the text encoder of step 2, **frozen** so that its outputs keep their meaning |
 #
 # After each **epoch**, or pass over the users, we measure NDCG@20 on validation and keep the best.
-# As in chapter 1, a hidden item at rank $r$ of the top 20 earns $1/\log_2(1 + r)$, and NDCG is the
+# As in chapter 0, a hidden item at rank $r$ of the top 20 earns $1/\log_2(1 + r)$, and NDCG is the
 # sum, divided by what a perfect list would earn.
 
 # %%
@@ -515,47 +517,131 @@ page.explain_export(
 #
 # ## Exercises
 #
-# Put each result in a variable named `answer`.
+# ### Exercise 1: `reparameterise`
 #
-# **1.** A user has two hidden items, and they land in places 1 and 3. What is her NDCG@20?
+# The encoder gives each entry of the latent vector a mean $\mu$ and a log variance $\log \sigma^2$.
+# Draw a latent vector from that Gaussian, in such a way that gradients reach both. This is the
+# *reparameterisation trick*.
 
-# %% tags=["hide-cell"]
-earned, perfect = 1 + 1 / np.log2(4), 1 + 1 / np.log2(3)
-one_user = ranking.Ranks(case=np.array([0, 0]), rank=np.array([1, 3]), candidates=np.array([100]))
-answer = earned / perfect
-page.say(f"By hand: {answer:.3f}. By the library: {ranking.ndcg(one_user, 20)[0]:.3f}.")
+
+# %% tags=["exercise", "remove-output"]
+def reparameterise(mu, log_var):
+    """Both are tensors of users × latent size. Return one draw, of the same shape."""
+    raise NotImplementedError
+
+
+check(reparameterise)
 
 # %% [markdown]
-# **2.** What does the KL term buy? Train the plain VAE with `beta=0`, so that nothing charges for
-# information, and with the chapter's `epochs` and `seed`. What is the best of its
-# `validation_ndcg`?
+# <details><summary>Hint</summary>
+#
+# A random draw has no gradient. So draw plain noise with `torch.randn_like`, and then stretch it by
+# $\sigma$ and shift it by $\mu$.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def reparameterise(mu, log_var):
+    return mu + (log_var / 2).exp() * torch.randn_like(mu)
+
+
+check(reparameterise)
+
+# %% [markdown]
+# ### Exercise 2: `gaussian_kl`
+#
+# The KL term of the loss has a closed form, summed over the entries $d$ of the latent vector. Write
+# it.
+#
+# $$\text{KL} = \tfrac12 \sum_d \big(\mu_d^2 + \sigma_d^2 - 1 - \log \sigma_d^2\big)$$
+
+
+# %% tags=["exercise", "remove-output"]
+def gaussian_kl(mu, log_var):
+    """Both are tensors of users × latent size. Return one value for each user."""
+    raise NotImplementedError
+
+
+check(gaussian_kl)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# $\sigma^2$ is `log_var.exp()`. Sum over `dim=1` alone.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def gaussian_kl(mu, log_var):
+    return (mu**2 + log_var.exp() - 1 - log_var).sum(dim=1) / 2
+
+
+check(gaussian_kl)
+
+# %% [markdown]
+# ### Exercise 3: `ConditionalDecoder`
+#
+# Write SCR's decoder as a module. It joins the latent vector to the style profile, and passes them
+# through one hidden layer with a tanh, and then a layer with an output for each item.
+
+
+# %% tags=["exercise", "remove-output"]
+class ConditionalDecoder(torch.nn.Module):
+    def __init__(self, n_latent, n_styles, n_hidden, n_items):
+        super().__init__()
+        raise NotImplementedError
+
+    def forward(self, latent, profile):
+        """Users × n_latent, and users × n_styles. Return log probabilities, users × n_items."""
+        raise NotImplementedError
+
+
+check(ConditionalDecoder)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# You need two `torch.nn.Linear` layers, `torch.cat` along `dim=1`, and `log_softmax`.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+class ConditionalDecoder(torch.nn.Module):
+    def __init__(self, n_latent, n_styles, n_hidden, n_items):
+        super().__init__()
+        self.hidden = torch.nn.Linear(n_latent + n_styles, n_hidden)
+        self.out = torch.nn.Linear(n_hidden, n_items)
+
+    def forward(self, latent, profile):
+        joined = torch.cat([latent, profile], dim=1)
+        return self.out(self.hidden(joined).tanh()).log_softmax(dim=1)
+
+
+check(ConditionalDecoder)
+
+# %% [markdown]
+# ### Exercise 4: an experiment with β
+#
+# What does the KL term buy? Train the plain VAE with `beta=0`, so that nothing charges for
+# information, and compare its best validation NDCG with the chapter's.
+#
+# <details><summary>Hint</summary>
+#
+# `scr.fit_vae(prepared, "vae-cf", seed, beta=0)` trains one. A model keeps each epoch's score in
+# `validation_ndcg`, and the chapter's is `vaes["vae-cf"][0]`.
+#
+# </details>
 
 # %% tags=["hide-cell"]
 free = scr.fit_vae(prepared, "vae-cf", seed, beta=0)
-answer = max(free.validation_ndcg)
 for model in (vaes["vae-cf"][0], free):
     page.say(f"With β = {model.beta}, it is {max(model.validation_ndcg):.3f}.")
 page.say(
     "Expect a small gap: dropout, which blanks parts of the latent vector, does a similar job."
 )
-
-# %% [markdown]
-# **3.** One in five of a user's items is rustic. If five are drawn independently, what is the
-# chance that her target has rustic in it?
-
-# %% tags=["hide-cell"]
-answer = 1 - 0.8**5
-page.say(
-    f"It is {answer:.2f}. So a profile's entry is much larger than the style's share of her items."
-)
-
-# %% [markdown]
-# **4.** Two users who have a style score 0.9 and 0.4 for it. Three users without it score 0.5, 0.3
-# and 0.1. What is the AUC?
-
-# %% tags=["hide-cell"]
-answer = np.mean([have > lack for have in (0.9, 0.4) for lack in (0.5, 0.3, 0.1)])
-page.say(f"It is {answer:.3f}: five of the six pairs are in the right order.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -58,6 +58,7 @@ import numpy as np
 import pandas as pd
 
 from stylerec.book import chapter, explorers, page, plots, sentences
+from stylerec.book.exercises import check
 from stylerec.chapters import injection, steering
 from stylerec.chapters.injection import STRENGTHS, fit_restyler, lists_of
 from stylerec.chapters.steering import Outcome
@@ -68,7 +69,7 @@ from stylerec.evaluation import intervals
 from stylerec.recommenders.base import top_lists, top_matrix
 from stylerec.recommenders.top import top_places
 from stylerec.scr import feedback
-from stylerec.scr.restyler import METHODS, interpolate
+from stylerec.scr.restyler import METHODS
 
 # %% tags=["hide-input"]
 results = chapter.start(globals())
@@ -222,7 +223,8 @@ page.figure(
 # The paper's headline is that the injected style's **presence** rises by 133%. It gives no formula.
 # We compare the injected style's entry after injection with its entry in the users' own profiles.
 # The paper speaks of an *average* rise, which can be read in two ways, so we judge both: the mean
-# of each style's rise, and the rise in the mean over styles. Exercise 2 shows why they differ.
+# of each style's rise, and the rise in the mean over styles. A rare style dominates the first. If
+# one goes from 2% to 6%, and another from 30% to 36%, the mean rise is 110%, but the mean rises 31%.
 
 # %%
 asked_entry = read.diagonal(axis1=0, axis2=2)  # user × style
@@ -515,12 +517,90 @@ page.explain_export(
 #
 # ## Exercises
 #
-# Put each result in a variable named `answer`.
+# ### Exercise 1: `inject`
 #
-# **1.** One-hot injection wipes out her other styles. Write a gentler rule that sets the wanted
-# style to 1 and leaves the rest of her profile alone. What mean `presence` does it reach on the
-# validation users, at a strength of 1? Use `injection.steer`, and `Outcome.of` with
-# `study.labels_for_choosing()`.
+# Write injection for any encoder and decoder. Encode with her own profile. Decode with a profile
+# that lies `strength` of the way from her own to the one-hot for `style`. (The chapter's dial mixes
+# the scores. This one mixes the profiles.)
+
+
+# %% tags=["exercise", "remove-output"]
+def inject(encode, decode, clicks, own, style, strength):
+    """Call `encode(clicks, profile)` and `decode(latent, profile)`, and return the scores.
+
+    `own` is an array of users × styles, and `style` is a column of it.
+    """
+    raise NotImplementedError
+
+
+check(inject)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# `np.eye(n_styles)[style]` is the one-hot. Only the decoder gets the mixed profile.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def inject(encode, decode, clicks, own, style, strength):
+    wanted = own + strength * (np.eye(own.shape[1])[style] - own)
+    return decode(encode(clicks, own), wanted)
+
+
+check(inject)
+
+# %% [markdown]
+# ### Exercise 2: `strength_for`
+#
+# A product manager asks for a presence, and not for a strength. You have measured the presence at a
+# few rising strengths. Join the points by straight lines, and find the lowest strength that reaches
+# her target. She may ask for too much.
+
+
+# %% tags=["exercise", "remove-output"]
+def strength_for(strengths, presences, target):
+    """Two arrays of one length, and a number. Return None if the target is out of reach."""
+    raise NotImplementedError
+
+
+check(strength_for)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# Find the first point at or above the target, and interpolate between it and the one before.
+# Presence need not keep rising, so `np.interp` over all the points can go wrong.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def strength_for(strengths, presences, target):
+    reached = np.flatnonzero(presences >= target)
+    if len(reached) == 0:
+        return None
+    stretch = slice(max(reached[0] - 1, 0), reached[0] + 1)
+    return np.interp(target, presences[stretch], strengths[stretch])
+
+
+check(strength_for)
+
+# %% [markdown]
+# ### Exercise 3: an experiment with a gentler rule
+#
+# One-hot injection wipes out her other styles. Write a rule that sets the wanted style to 1 and
+# leaves the rest of her profile alone. What presence and NDCG does it reach on the validation users,
+# at a strength of 1?
+#
+# <details><summary>Hint</summary>
+#
+# A rule takes `(histories, plain, wish)`, and returns scores, such as `model.inject(histories,
+# profiles)`. `steering.steer(model.score, rule, prepared.validation, len(styles), [1])` makes its
+# lists, and `Outcome.of` measures them.
+#
+# </details>
 
 
 # %% tags=["hide-cell"]
@@ -533,36 +613,6 @@ for name, rule in {"one-hot": paper, "raise one": raise_one}.items():
     lists = steering.steer(model.score, rule, users, len(styles), [1])
     found = Outcome.of(lists, users, prepared.labels_for_choosing())
     page.say(f"{name}: presence {found.presence.mean():.1%}, NDCG@20 {found.ndcg.mean():.3f}.")
-answer = found.presence.mean()
-
-# %% [markdown]
-# **2.** A style's share goes from 2% to 6% of the list, and another's from 30% to 36%. What is the
-# mean of the two lifts, and what is the lift of the mean? Give a list of the two, as fractions.
-
-# %% tags=["hide-cell"]
-old, new = np.array([0.02, 0.30]), np.array([0.06, 0.36])
-answer = [(new / old - 1).mean(), new.mean() / old.mean() - 1]
-page.say(
-    f"The mean of the lifts is {answer[0]:+.0%}, which the rare style dominates.",
-    f"The lift of the mean, which is presence-lift, is {answer[1]:+.0%}.",
-)
-
-# %% [markdown]
-# **3.** A thriller scores 3 in her plain list and 1 after injection. A romance scores 0 and 4. At
-# what strength does the romance draw level?
-
-# %% tags=["hide-cell"]
-answer = (3 - 0) / ((4 - 0) - (1 - 3))  # the head start, over the speed at which it is lost
-level = interpolate(np.array([3, 0]), np.array([1, 4]), answer)
-page.say(f"At {answer}, where the two score {level[0]:g} and {level[1]:g}.")
-
-# %% [markdown]
-# **4.** Her own profile is (0.9, 0.1, 0.4). What is the blend that goes a quarter of the way to the
-# one-hot for the second style? Give a list of three numbers.
-
-# %% tags=["hide-cell"]
-answer = feedback.blend(np.array([0.9, 0.1, 0.4]), np.array([0, 1, 0]), 0.25)
-page.say(f"It is {answer.round(3).tolist()}. Her other styles fade, but do not vanish.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -59,8 +59,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
+import torch
 
 from stylerec.book import chapter, insight, page, plots
+from stylerec.book.exercises import check
 from stylerec.chapters.whisper import (
     TABLES,
     compare,
@@ -562,50 +564,94 @@ page.explain_export(
 #
 # ## Exercises
 #
-# Put each result in a variable named `answer`.
+# ### Exercise 1: `masked_mean_pool`
 #
-# **1.** What `recall@10` should `random` get on the test requests? Work it out from the size of the
-# catalogue, `len(test.items)`.
+# An encoder gives a vector for each token. Short texts in a batch are padded to the length of the
+# longest, and a mask has 1 for a real token and 0 for padding. Average each text's real tokens into
+# one embedding. An empty text should get zeros.
 
-# %% tags=["hide-cell"]
-answer = min(1, 10 / len(test.items))  # each item has the same chance of a top-ten place
-measured = results.get(shop.name, "random", "recall@10")
-page.say(f"We expect {answer:.4f}, and measured {measured:.4f}.")
 
-# %% [markdown]
-# **2.** A request has a cosine of 0.6 with its own item, and of −0.2 with its negative. What is
-# Whisper's loss, as the mean over those two pairs?
+# %% tags=["exercise", "remove-output"]
+def masked_mean_pool(vectors, mask):
+    """Tensors of texts × tokens × size, and texts × tokens. Return texts × size."""
+    raise NotImplementedError
 
-# %% tags=["hide-cell"]
-answer = ((1 - 0.6) + max(0, -0.2)) / 2
-page.say(f"It is {answer:.1f}. The negative adds nothing, so it teaches nothing.")
+
+check(masked_mean_pool)
 
 # %% [markdown]
-# **3.** What is `ours`' `recall@10` on the test pairs that share no stem?
-# `ranking.rank(scores["ours"], test.right).rank` gives each pair's place, in the same order as
-# `shared_stems(test)`.
+# <details><summary>Hint</summary>
+#
+# `mask[..., None]` lines up with the vectors. `clamp(min=1)` keeps a count from being zero.
+#
+# </details>
+
 
 # %% tags=["hide-cell"]
-hits = ranking.rank(scores["ours"], test.right).rank <= 10
-groups = pd.Series(hits).groupby(shared_stems(test) > 0).mean().reindex([False, True], fill_value=0)
-answer = groups[False]
-page.say(
-    f"It is {answer:.3f}, against {groups[True]:.3f} where some stem is shared, and",
-    f"{min(1, 10 / len(test.items)):.3f} by chance. Keywords alone could do no better than chance.",
-)
+def masked_mean_pool(vectors, mask):
+    real = mask[..., None]
+    return (vectors * real).sum(dim=1) / real.sum(dim=1).clamp(min=1)
+
+
+check(masked_mean_pool)
 
 # %% [markdown]
-# **4.** Add a multiple of BM25's scores to WhisperLite's (`lites[0].score`). Which of 0, 0.1, 0.3
-# and 1 gives the best `recall@10`? Should you use `study.validation` or `test` for this?
+# ### Exercise 2: `info_nce`
+#
+# Write the contrastive loss, whose usual name is InfoNCE. Row $i$ of `items` is what request $i$
+# wanted, and the other rows are its negatives. A score is a cosine, divided by the `temperature`. An
+# item may be in the batch twice, and then must not count against itself.
+
+
+# %% tags=["exercise", "remove-output"]
+def info_nce(queries, items, ids, temperature):
+    """Two tensors of batch × size, and each item's id. Return the mean loss over the queries."""
+    raise NotImplementedError
+
+
+check(info_nce)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# Make the batch × batch scores, whose diagonal holds the right pairs. Where two ids match *off* the
+# diagonal, fill in minus infinity. Then take `log_softmax` along each row.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def info_nce(queries, items, ids, temperature):
+    unit = torch.nn.functional.normalize
+    logits = unit(queries) @ unit(items).T / temperature
+    is_copy = (ids[:, None] == ids) & ~torch.eye(len(ids), dtype=torch.bool)
+    return -logits.masked_fill(is_copy, -torch.inf).log_softmax(dim=1).diagonal().mean()
+
+
+check(info_nce)
+
+# %% [markdown]
+# ### Exercise 3: an experiment with keywords
+#
+# Add a multiple of BM25's scores to WhisperLite's. Which of 0, 0.1, 0.3 and 1 gives the best
+# `recall@10`? Should you use `study.validation` or `test` for this?
+#
+# <details><summary>Hint</summary>
+#
+# For some `pairs`, the scores are `bm25_scores(pairs.requests, pairs.texts)` and
+# `lites[0].score(pairs)`. `ranking.rank(scores, pairs.right)` gives the ranks that `ranking.recall`
+# takes.
+#
+# </details>
 
 # %% tags=["hide-cell"]
 pairs = study.validation  # choosing on the test requests would make the test figure too good
 keyword, learnt = bm25_scores(pairs.requests, pairs.texts), lites[0].score(pairs)
 blended = {w: ranking.rank(learnt + w * keyword, pairs.right) for w in (0, 0.1, 0.3, 1)}
 recalls = {w: ranking.recall(ranks, 10).mean() for w, ranks in blended.items()}
-answer = max(recalls, key=recalls.get)
+best = max(recalls, key=recalls.get)
 page.say(
-    f"The best is {answer}: validation recall@10 goes from {recalls[0]:.3f} to {recalls[answer]:.3f}."
+    f"The best is {best}: validation recall@10 goes from {recalls[0]:.3f} to {recalls[best]:.3f}."
 )
 
 # %% tags=["remove-cell"]

@@ -62,6 +62,7 @@ import seaborn as sns
 import torch
 
 from stylerec.book import chapter, explorers, insight, page, plots, sentences
+from stylerec.book.exercises import check
 from stylerec.chapters import chains as diagnostics
 from stylerec.chapters.cache import cached
 from stylerec.chapters.dpp import TABLES, compare, export, fit_seeds, prepare, sample_from
@@ -632,49 +633,87 @@ page.explain_export(
 #
 # ## Exercises
 #
-# Put each result in a variable named `answer`.
+# ### Exercise 1: `next_item_probs`
 #
-# **1.** In the toy shop, the cart holds the white socks. Work out by hand the probability that the
-# next item is the hat.
-
-# %% tags=["hide-cell"]
-heights = toy.loc[["grey socks", "hat"], 1] ** 2  # the white socks lie along trait 1
-answer = heights["hat"] / heights.sum()
-from_table = volumes[subsets.index([0, 2])] / sum(volumes[subsets.index([0, i])] for i in (1, 2))
-page.say(f"By heights: {answer:.2f}. From the table of baskets: {from_table:.2f}.")
-
-# %% [markdown]
-# **2.** In the three-item toy shop, what is the lift of white socks with grey socks? An item's
-# probability is the sum over every basket that holds it.
+# Complete a basket. An item's chance of coming next is in proportion to the determinant of the
+# kernel for the basket with that item added.
 
 
-# %% tags=["hide-cell"]
-def holding(*items):
-    return sum(v for v, s in zip(volumes, subsets, strict=True) if {*items} <= {*s}) / total
+# %% tags=["exercise", "remove-output"]
+def next_item_probs(V, basket):
+    """V is an array of items × rank, and `basket` a list of rows. Return a chance for each item."""
+    raise NotImplementedError
 
 
-answer = holding(0, 1) / (holding(0) * holding(1))
-page.say(f"It is {answer:.2f}: far below 1, as the two repel.")
+check(next_item_probs)
 
 # %% [markdown]
-# **3.** Now let two items have $L_{11} = L_{22} = 1$, $L_{12} = 2$ and $L_{21} = -2$. A basket's
-# weight is the determinant of its rows and columns of $L$, and 1 for the empty basket. What is the
-# pair's lift?
+# <details><summary>Hint</summary>
+#
+# The kernel of some rows is `V[rows] @ V[rows].T`, and `np.linalg.det` will do. For a quicker way,
+# take from every vector its shadow on the basket's vectors, and square the length that is left.
+#
+# </details>
+
 
 # %% tags=["hide-cell"]
-empty, first, second, both = 1, 1, 1, 1 * 1 - 2 * -2
-everything = empty + first + second + both
-answer = (both / everything) / ((first + both) / everything) ** 2
-page.say(f"It is {answer:.2f}. Above 1, the two attract, which no symmetric kernel allows.")
+def next_item_probs(V, basket):
+    axes, _ = np.linalg.qr(V[basket].T)  # rank × basket: unit vectors that span the basket's
+    heights = ((V - V @ axes @ axes.T) ** 2).sum(axis=1)  # 0 for the basket's own items
+    return heights / heights.sum()
+
+
+check(next_item_probs)
 
 # %% [markdown]
-# **4.** Is a vector's length really its item's popularity? Find the Spearman (rank) correlation
-# between `train.counts` and the lengths of the rows of $V$, which is `points[0].samples[0]`.
+# ### Exercise 2: `sghmc_step`
+#
+# Write one step of the sampler, from its equation in this chapter. The check runs it on a Gaussian,
+# where the right answer is known.
+
+
+# %% tags=["exercise", "remove-output"]
+def sghmc_step(position, velocity, gradient, size, friction, rng):
+    """Three arrays, η, α and a NumPy generator. Return the new (position, velocity)."""
+    raise NotImplementedError
+
+
+check(sghmc_step)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# `gradient` is $g$, and already points towards more plausible values. Every entry needs its own
+# noise: `rng.normal(size=position.shape)`.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def sghmc_step(position, velocity, gradient, size, friction, rng):
+    noise = np.sqrt(2 * friction * size) * rng.normal(size=position.shape)
+    velocity = (1 - friction) * velocity + size * gradient + noise
+    return position + velocity, velocity
+
+
+check(sghmc_step)
+
+# %% [markdown]
+# ### Exercise 3: an experiment with lengths
+#
+# Is a vector's length really its item's popularity? Find the Spearman (rank) correlation between
+# `train.counts` and the lengths of the rows of $V$.
+#
+# <details><summary>Hint</summary>
+#
+# $V$ is the tensor `points[0].samples[0]`. A pandas Series has `corr(other, method="spearman")`.
+#
+# </details>
 
 # %% tags=["hide-cell"]
 lengths = pd.Series(points[0].samples[0].norm(dim=1).cpu().numpy())
-answer = lengths.corr(pd.Series(train.counts), method="spearman")
-page.say(f"It is {answer:.3f}. An item that repels others must be longer to be as popular.")
+link = lengths.corr(pd.Series(train.counts), method="spearman")
+page.say(f"It is {link:.3f}. An item that repels others must be longer to be as popular.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -63,6 +63,7 @@ from scipy.stats import ttest_ind
 
 from stylerec.book import chapter, page, plots
 from stylerec.book import pictures as figures
+from stylerec.book.exercises import check
 from stylerec.chapters import storefront
 from stylerec.data import load_all
 from stylerec.data.boutique import simulate
@@ -507,40 +508,82 @@ page.figure(
 #
 # ## Exercises
 #
-# Put each result in a variable named `answer`.
+# ### Exercise 1: `visits_needed`
 #
-# **1.** One visit in ten ends in a pick. How many visits does
-# each arm need, to find a rise from 10% to 11%?
+# Size an A/B test, from this chapter's formula.
 
-# %% tags=["hide-cell"]
-answer = experiment.visits_needed(spread=np.sqrt(0.105 * 0.895), smallest_gain=0.01)
-page.say(f"With p = 0.105, about {round(answer, -2):,}. Small gains take a great deal of traffic.")
 
-# %% [markdown]
-# **2.** You halve the smallest gain that you want to find. By what factor does the test grow?
+# %% tags=["exercise", "remove-output"]
+def visits_needed(spread, gain):
+    """σ and δ. Return the visits that each arm needs, for a 95% interval and 80% power."""
+    raise NotImplementedError
 
-# %% tags=["hide-cell"]
-answer = experiment.visits_needed(1, 0.01) / experiment.visits_needed(1, 0.02)
-page.say(f"By {answer:.0f}, since the gain is squared in the formula.")
+
+check(visits_needed)
 
 # %% [markdown]
-# **3.** A useless page is tested on three independent measures, each with a 5% chance of a false
-# result. What is the chance that at least one of them gives one?
+# <details><summary>Hint</summary>
+#
+# The square covers the whole fraction, and the 2 stands outside it. Round up.
+#
+# </details>
+
 
 # %% tags=["hide-cell"]
-answer = 1 - 0.95**3
-page.say(f"It is {answer:.3f}. That is why one measure is chosen beforehand to decide the test.")
+def visits_needed(spread, gain):
+    return int(np.ceil(2 * ((1.96 + 0.84) * spread / gain) ** 2))
+
+
+check(visits_needed)
 
 # %% [markdown]
-# **4.** Suppose that stock were checked *after* the row was chosen. How many of the six places
-# would be left empty for our one customer? Use `row` with the whole `store`, and `visit` with its
-# `in_stock` set to `None`.
+# ### Exercise 2: `fill_row`
+#
+# Fill one customer's row with her best `k` items that are in stock, and not hers already. If too few
+# are left, the row is short.
+
+
+# %% tags=["exercise", "remove-output"]
+def fill_row(scores, in_stock, hers, k):
+    """A score and a True or False for each item, and her items' numbers. Best first."""
+    raise NotImplementedError
+
+
+check(fill_row)
+
+# %% [markdown]
+# <details><summary>Hint</summary>
+#
+# Filter first, and cut to `k` afterwards.
+#
+# </details>
+
+
+# %% tags=["hide-cell"]
+def fill_row(scores, in_stock, hers, k):
+    return [item for item in np.argsort(-scores) if in_stock[item] and item not in hers][:k]
+
+
+check(fill_row)
+
+# %% [markdown]
+# ### Exercise 3: an experiment with stock
+#
+# Suppose that stock were checked *after* the row was chosen. How many of the six places would be
+# left empty for our one customer?
+#
+# <details><summary>Hint</summary>
+#
+# `row(store, replace(visit, in_stock=None))` ignores stock, and `visit.in_stock[0]` marks which of
+# `shop.item_ids` are there.
+#
+# </details>
 
 # %% tags=["hide-cell"]
 on_sale = shop.item_ids[visit.in_stock[0]]
-answer = LENGTH - row(store, replace(visit, in_stock=None)).isin(on_sale).sum()
+empty = LENGTH - row(store, replace(visit, in_stock=None)).isin(on_sale).sum()
 page.say(
-    f"{answer} of the {LENGTH}. Checked first, stock leaves {LENGTH - len(row(store, visit))} empty."
+    f"{empty} of the {LENGTH}. Checked first, stock leaves {LENGTH - len(row(store, visit))} empty."
 )
 
 # %% tags=["remove-cell"]

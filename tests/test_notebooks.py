@@ -20,6 +20,7 @@ PROJECT = Project(Path(__file__).parents[1])
 MUST_WIN = {
     "00_start": ("ndcg@10", "ease", "popularity"),
     "01_baselines": ("ndcg@20", "ials", "popularity"),
+    "01_baselines_further": ("ndcg@20", "ours", "popularity"),
     "02_personas": ("top1", "vgg11-kl", "prior"),
     "02_personas_further": ("top1", "pixels-kl-best", "prior"),
     "03_scr": ("ndcg@20", "scr", "popularity"),

@@ -28,8 +28,14 @@ def test_a_page_is_small_clean_and_from_real_data(chapter):
     outputs = [output for cell in cells for output in cell.outputs]
     figures = [o for o in outputs if "image/png" in o.get("data", {})]
     assert figures and all(o.metadata["image/png"]["alt"] for o in figures)
-    assert {output.output_type for output in outputs} == {"display_data"}
-    text = " ".join([c.source for c in cells] + [o.data["text/plain"] for o in outputs])
+    assert {output.output_type for output in outputs} <= {
+        "display_data",
+        "execute_result",
+        "stream",
+    }
+    text = " ".join(
+        [c.source for c in cells] + [o.get("text") or o.data["text/plain"] for o in outputs]
+    )
     assert not re.search(r"it/s|Warning|(?<![\w.:/])/\w+/\w|[A-Z]:\\", text)
     assert max(cell.source.count("\n") for cell in cells) < 25
     assert ("boutique" in set(results(chapter.name)["dataset"])) == (chapter.name in SIMULATED)
@@ -39,9 +45,13 @@ def test_a_page_is_small_clean_and_from_real_data(chapter):
 def test_a_chapter_has_what_a_teacher_needs(chapter):
     cells = pages.read(chapter.page).cells
     text = "\n".join(cell.source for cell in cells)
-    assert sum("image/png" in o.data for cell in cells for o in cell.get("outputs", [])) >= 5
-    assert text.count("<details>") == 3
-    assert sum(has_tag(cell, "hide-cell") and bool(cell.outputs) for cell in cells) >= 4
+    assert (
+        sum("image/png" in o.get("data", {}) for cell in cells for o in cell.get("outputs", []))
+        >= 5
+    )
+    solutions = [cell for cell in cells if has_tag(cell, "hide-cell")]
+    assert text.count("<details>") - len(solutions) == 3 and all(cell.outputs for cell in solutions)
+    assert sum("passes all" in str(cell.outputs) for cell in solutions) == len(solutions) - 1 >= 2
 
 
 def test_the_site_needs_no_network_and_its_generated_parts_are_whole(tmp_path):
@@ -96,7 +106,7 @@ def test_the_manuals_python_runs(capsys):
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 def test_the_page_shows_the_recorded_verdicts(chapter):
     outputs = [o for cell in pages.code_cells(pages.read(chapter.page)) for o in cell.outputs]
-    shown = [o.metadata["verdict"] for o in outputs if "verdict" in o.metadata]
+    shown = [o.metadata["verdict"] for o in outputs if "verdict" in o.get("metadata", {})]
     for data, row in zip(shown, results(chapter.name, "verdicts.csv").itertuples(), strict=True):
         assert (data["claim"], data["verdict"]) == (row.claim, row.verdict)
         assert data["value"] == pytest.approx(row.value, rel=1e-5)
@@ -122,9 +132,9 @@ def test_the_verdicts_that_the_prose_leans_on_still_hold(name, claim, verdict):
     ("name", "metric", "higher", "lower"),
     [
         # "A random split flatters", though not "every model".
-        ("01_baselines", "ndcg@20", ("ials", "random split"), ("ials", "")),
+        ("01_baselines_further", "ndcg@20", ("ials", "random split"), ("ials", "")),
         (
-            "01_baselines",
+            "01_baselines_further",
             "ndcg@20",
             ("recent-popularity", ""),
             ("recent-popularity", "random split"),

@@ -41,6 +41,17 @@ def test_goodbooks_joins_shelves_on_the_other_id_and_keeps_the_top_five(tmp_path
     assert tables["interactions"].to_numpy().tolist() == [["9", "2", 5]]
 
 
+def test_rent_the_runway_keeps_occasions_and_reads_no_measurements(tmp_path):
+    days = pd.to_datetime(["2017-02-01", "2016-01-01"])
+    made = {"user_id": [7, 8], "item_id": [5, 5], "review_date": days, "category": "gown"}
+    made |= {"rented_for": ["wedding", None], "age": 30, "weight": 137, "bust_size": "34d"}
+    pd.DataFrame(made).to_parquet(path := tmp_path / "cleandata.parquet")
+    tables = public.rent_the_runway({path.name: path})
+    assert tables["items"].to_numpy().tolist() == [["5", "gown"]]
+    rows = [["8", "5", days[1], "other"], ["7", "5", days[0], "wedding"]]
+    assert tables["interactions"].to_numpy().tolist() == rows
+
+
 def test_fashion_iq_tests_on_its_validation_pairs(tmp_path):
     made = {}
     for part, item in (("train", "A"), ("val", "B")):

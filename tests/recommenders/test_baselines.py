@@ -95,6 +95,16 @@ def test_ials_learns_what_the_implicit_library_does(monkeypatch, numbers_at_once
     assert found == pytest.approx(peer.item_factors, abs=2e-3) and found.std() > 0.1
 
 
+def test_ials_counts_every_user_who_has_one_click(monkeypatch):
+    monkeypatch.setattr("stylerec.recommenders.als.ROUNDS", 150)
+    singles = np.repeat(np.eye(6), [30, 1, 0, 12, 2, 5], axis=0)
+    dense = np.vstack([singles, np.random.default_rng(0).random((20, 6)) < 0.5])
+    peer = AlternatingLeastSquares(2, 2, 4, iterations=150, random_state=0, num_threads=1)
+    peer.fit(csr_matrix(np.float32(dense)), show_progress=False)
+    found, theirs = IALS(2, 2, 4).fit(as_clicks(dense)).item_factors, peer.item_factors
+    assert found @ found.T == pytest.approx(theirs @ theirs.T, abs=0.01)  # any rotation will do
+
+
 @pytest.mark.parametrize("settings", [{"factors": 0}, {"penalty": np.nan}, {"confidence": -1}])
 def test_ials_refuses_impossible_settings(settings):
     with pytest.raises(StyleRecError, match="needs 1 factor"):

@@ -26,7 +26,8 @@ from stylerec.recommenders.baselines import EASE, CoOccurrence, ItemCosine, Popu
 from stylerec.recommenders.carousels import Carousels
 from stylerec.recommenders.factors import IALS
 from stylerec.recommenders.slim import CollectiveSLIM
-from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
+from stylerec.recommenders.timely import RecentPopularity, Season, Seasonal, SeasonalEASE
+from stylerec.recommenders.titled import TitledEASE
 from stylerec.saving import load_model, save_model
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
@@ -70,6 +71,8 @@ MODELS = {
     "carousels": lambda seed: Carousels(LABELS),
     "recent-popularity": lambda seed: RecentPopularity(),
     "seasonal-ease": lambda seed: SeasonalEASE(),
+    "titled-ease": lambda seed: TitledEASE(titles={"i0": "red hat", "i11": "red sock"}),
+    "blend": lambda seed: Seasonal([EASE(), IALS(4, 1, seed=seed)], [0.5, 0.5], Season()),
     "vae-cf": lambda seed: SCR(seed=seed, **SMALL_VAE),
     "scr": lambda seed: SCR(
         TextEncoder(steps=10, seed=seed).fit(CLICKS.matrix, VECTORS, LABELS), seed=seed, **SMALL_VAE

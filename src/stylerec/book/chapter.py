@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from stylerec.book import plots
 from stylerec.book.parameters import KINDS, Parameter, checked
 from stylerec.chapters import Settings, ownership
@@ -38,4 +40,5 @@ def start(namespace: dict[str, Any]) -> Results:
     ownership.require_replaceable(Path(settings.output_dir), settings.data)
     keep_freed_memory()
     plots.use_theme()
+    pd.set_option("display.html.use_mathjax", False)  # or it would read "$5 and $6" as a formula
     return Results(settings)

@@ -1,8 +1,8 @@
 """Small measurements and tables that only a page shows."""
 
-import dataclasses
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,29 +11,42 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import normalize, scale
 
+from stylerec.chapters.tuning import Choice
+from stylerec.data.boutique import Boutique
 from stylerec.data.clicks import Clicks, binary_matrix
 from stylerec.data.shop import Shop
 from stylerec.data.timed import TimedClicks
 from stylerec.dpp.kernel import mean_gradient
 from stylerec.evaluation.ranking import auc
-from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.baselines import ItemCosine
 from stylerec.recommenders.carousels import OTHERS
 from stylerec.recommenders.factors import IALS
 from stylerec.whisper.pairs import Pairs
 
 
-def settings(models: Mapping[str, Recommender]) -> pd.DataFrame:
-    """Each model's numeric settings, for those that have any."""
-    rows = []
-    for name, model in models.items():
-        fields = [field.name for field in dataclasses.fields(model) if field.name != "seed"]
-        numbers = [
-            f"{f} = {v:g}" for f in fields if isinstance(v := getattr(model, f), int | float)
-        ]
-        if numbers:
-            rows.append((name, ", ".join(numbers)))
-    return pd.DataFrame(rows, columns=["model", "settings after validation"])
+def settings(choices: Mapping[str, Choice]) -> pd.DataFrame:
+    """What validation chose for each model, and its score there."""
+    rows = [
+        (name, ", ".join(f"{k} = {v:g}" for k, v in choice.point.items()), f"{choice.ndcg:.4f}")
+        for name, choice in choices.items()
+    ]
+    return pd.DataFrame(rows, columns=["model", "settings", "validation NDCG@20"])
+
+
+def measures_of_success(boutique: Boutique) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
+    """Per dress and view: its picks, hearts and stock; its early hearts; its later picks in stock."""
+    log = boutique.shop["interactions"]
+    week = (log["timestamp"] - log["timestamp"].min().normalize()).dt.days // 7
+    stocked = boutique.stock.stack().loc[list(zip(week, log["item_id"], strict=True))].to_numpy()
+
+    def per_view(rows: pd.DataFrame) -> pd.DataFrame:
+        events = pd.crosstab(rows["item_id"], rows["event"])
+        rates = events[["pick", "heart"]].div(events["view"], axis=0)
+        return rates.set_axis(["PICKS", "HEARTS"], axis=1)
+
+    goal = per_view(log[(week >= 26) & stocked])["PICKS"]
+    early = per_view(log[week < 26]).loc[goal.index, "HEARTS"]
+    return per_view(log).assign(stock=100 * boutique.stock.mean()), early, goal
 
 
 def cosine_costs(clicks: Clicks, rival: IALS, seed: int) -> pd.DataFrame:
@@ -46,7 +59,7 @@ def cosine_costs(clicks: Clicks, rival: IALS, seed: int) -> pd.DataFrame:
         started = time.perf_counter()
         model = ItemCosine().fit(smaller)
         between = time.perf_counter()
-        dataclasses.replace(rival).fit(smaller)
+        replace(rival).fit(smaller)
         rows.append(
             (len(chosen), model.n_cosines, between - started, time.perf_counter() - between)
         )

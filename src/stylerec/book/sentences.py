@@ -1,12 +1,17 @@
 """What a page says about the data and the models that a chapter prepared."""
 
+from collections.abc import Collection
+
+from stylerec.book.page import compare
 from stylerec.chapters.dpp import Baskets
 from stylerec.chapters.lists import Models, that_fit
+from stylerec.chapters.results import Results
 from stylerec.chapters.styles import StyleData
 from stylerec.data import Shop
 from stylerec.personas.backbones import Backbone, Pretrained
 from stylerec.personas.head import Head
 from stylerec.pretrained import model_label
+from stylerec.recommenders.baselines import EASE
 
 FALLBACK = (
     "A list is shorter if those run out. A user with no click that the model knows gets the "
@@ -22,6 +27,29 @@ def about_large_models(grids: Models, n_items: int) -> str:
         for name, grid in grids.items()
         if name not in that_fit(grids, n_items)
     )
+
+
+def about_absent(shop: Shop, models: Collection[str]) -> str:
+    """Why some of chapter 1's models are not among these."""
+    reasons = {
+        "recent-popularity": "It has no timestamps, so no model follows the season. Unless it has a "
+        "split of its own, it is split at random.",
+        "ease": f"EASE steps aside: it holds an items × items matrix, so takes {EASE.max_items:,} "
+        f"items at most, and there are {len(shop.item_ids):,}.",
+    }
+    return " ".join(reason for name, reason in reasons.items() if name not in models)
+
+
+def about_the_blend(results: Results, dataset: str) -> list[str]:
+    """Chapter 1's `ours` against the better list of best-sellers, and against its best rival."""
+    found = results.frame(dataset, "").query("metric == 'ndcg@20'").set_index("model")["value"]
+    simple, rival = str(found.filter(like="popularity").idxmax()), str(found.drop("ours").idxmax())
+    gap = results.difference(dataset, "ours", rival, "ndcg@20")
+    said = [f"Its strongest rival is {rival}.", compare("ours", rival, "ndcg@20", gap, spec="+.4f")]
+    if found[simple]:
+        lift = results.lift(dataset, "ours", simple, "ndcg@20")
+        said.insert(0, f"Over {simple}, ours changes NDCG@20 by {lift:+.0%}.")
+    return said
 
 
 def about_network(shop: Shop, network: Backbone) -> str:

@@ -12,7 +12,8 @@ from stylerec.errors import check_name
 
 # The choices of `export_model`. Chapter 2's have the network's name in place of the star.
 EXPORTS = {
-    "01_baselines": "popularity recent-popularity carousels item-cosine ials ease ours",
+    "01_baselines": "popularity recent-popularity carousels item-cosine ials ease "
+    "seasonal-carousels seasonal-item-cosine seasonal-ials seasonal-ease ours",
     "02_personas": "pixels *-kl *-kl-best",
     "03_scr": "popularity ials ease vae-cf scr-no-lp scr",
     "04_injection": "one-hot-dial rerank-text rerank rerank-trained steered",

@@ -4,21 +4,25 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from stylerec.chapters import Prepared, Settings, lists
+from stylerec.chapters import EXPORTS, Prepared, Settings, lists, occasions
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.results import Results
-from stylerec.data import Shop
-from stylerec.evaluation.lists import coverage, popularity_bias
+from stylerec.chapters.tuning import Choice, tune
+from stylerec.data import Clicks, Shop
 from stylerec.evaluation.periods import Period, default_parts, period
-from stylerec.evaluation.ranking import rank_hidden
-from stylerec.recommenders.base import Recommender, top_matrix
-from stylerec.recommenders.baselines import EASE, ItemCosine, Popularity
-from stylerec.recommenders.carousels import Carousels, attribute_carousels
+from stylerec.evaluation.ranking import Ranks, ndcg, rank_hidden
+from stylerec.recommenders.base import Recommender
+from stylerec.recommenders.baselines import EASE
+from stylerec.recommenders.carousels import attribute_carousels
 from stylerec.recommenders.factors import IALS
-from stylerec.recommenders.timely import RecentPopularity, SeasonalEASE
+from stylerec.recommenders.timely import Seasonal
+
+type Choices = dict[str, Choice]
 
 TABLES = ("interactions",)
+SEEDED = ("ials", "seasonal-ials", "ours")
+FOR_NEWCOMERS = ("popularity", "recent-popularity", "ours")
 
 
 @dataclass
@@ -32,63 +36,72 @@ def prepare(shop: Shop, settings: Settings, parts: pd.Series | None = None) -> P
     table = shop["interactions"]
     parts = default_parts(table, settings.seed) if parts is None else parts
     held_out = (period(table, shop.item_ids, parts, part) for part in ("validation", "test"))
-    prepared = Periods(shop, settings, parts, *held_out)
-    if settings.export_model:
-        settings.require_export(list(lists.that_fit(candidates(prepared), len(shop.item_ids))))
-    return prepared
+    barred = [] if "timestamp" in table else ["recent", "seasonal", "ours"]
+    barred += ["ease", "ours"] if len(shop.item_ids) > EASE.max_items else []
+    names = EXPORTS["01_baselines"].split()
+    settings.require_export([name for name in names if not set(name.split("-")) & set(barred)])
+    return Periods(shop, settings, parts, *held_out)
 
 
-def candidates(prepared: Periods) -> lists.Models:
-    """Each model's grid of settings. Two of them need times."""
-    shop, settings = prepared.shop, prepared.settings
-    members = attribute_carousels(shop.column("title"), settings.n_carousels).to_numpy()
-    sizes = [(32, 40, 3), (128, 40, 3), (256, 15, 1), (256, 40, 3), (256, 100, 10)]
-    grids: lists.Models = {
-        "popularity": [Popularity()],
-        "recent-popularity": [RecentPopularity(days) for days in (3, 7, 14, 30, 60)],
-        "carousels": [Carousels(members, prior) for prior in (0.1, 1, 10, 100)],
-        "item-cosine": [ItemCosine(neighbours) for neighbours in (3, 10, 30, 100)],
-        "ials": [IALS(*size, seed=settings.seed) for size in sizes],
-        "ease": [EASE(penalty) for penalty in (100, 300, 1000, 3000)],
-        "ours": [SeasonalEASE(penalty, days) for penalty in (300, 1000) for days in (4, 7, 14)],
+def choose(prepared: Periods) -> Choices:
+    shop, settings, validation = prepared.shop, prepared.settings, prepared.validation
+    titles = shop.column("title")
+    members = attribute_carousels(titles, settings.n_carousels).to_numpy()
+    inputs = (validation.past, validation.returning, members, titles.to_dict(), settings.seed)
+    return cached(tune, *inputs)
+
+
+def fit(choices: Choices, past: Clicks, seeds: range) -> lists.Models:
+    """Each model, once for each seed that matters to it. A part that several share is fitted once."""
+    done: dict[str, Recommender] = {}
+
+    def fitted(model: Recommender, seed: int) -> Recommender:
+        if isinstance(model, Seasonal):
+            return model.over([fitted(part, seed) for part in model.models])
+        model = replace(model, seed=seed) if isinstance(model, IALS) else model
+        if repr(model) not in done:
+            done[repr(model)] = lists.fitted(model, past)
+        return done[repr(model)]
+
+    return {
+        name: [fitted(choice.model, seed) for seed in (seeds if name in SEEDED else seeds[:1])]
+        for name, choice in choices.items()
     }
-    if "timestamp" not in shop["interactions"]:
-        del grids["recent-popularity"], grids["ours"]
-    return grids
 
 
-def compare(prepared: Periods, results: Results, setting: str = "") -> lists.Models:
+def compare(prepared: Periods, results: Results, setting: str = "") -> Choices:
     """Tune each model, fit it again on all that came before the test, and record it."""
-    validation, past = prepared.validation, prepared.test.past
-    tuned = lists.tune(candidates(prepared), validation.past, validation.returning)
-    models: lists.Models = {}
-    for name, best in tuned.items():
-        models[name] = [lists.fitted(run, past) for run in lists.by_seed(best, prepared.settings)]
-        record(prepared, results, name, models[name], setting)
-    return models
+    shop, settings, choices = prepared.shop, prepared.settings, choose(prepared)
+    returning, new = cached(_test_ranks, choices, prepared.test, settings.seeds)
+    if "occasion" in (table := shop["interactions"]):
+        periods = (prepared.parts, prepared.validation, prepared.test)
+        more, ranks = cached(occasions.compare, table, *periods)
+        choices, returning = choices | more, returning | ranks
+    for name, runs in returning.items():
+        results.add_rankings(shop.name, name, runs, setting, {20, *settings.ks})
+    for name, ranked in {} if setting else new.items():
+        results.add(shop.name, name, "ndcg@20", ndcg(ranked, 20), "new customers")
+    return choices
 
 
-def record(
-    prepared: Periods, results: Results, model: str, runs: list[Recommender], setting: str = ""
-) -> None:
-    name, test = prepared.shop.name, prepared.test
-    ranks = [cached(rank_hidden, run.score, test.returning) for run in runs]
-    tops = [cached(top_matrix, run.score, test.returning.shown, 20) for run in runs]
-    bias = [popularity_bias(top, test.past.counts) for top in tops]
-    results.add_rankings(name, model, ranks, setting, {20, *prepared.settings.ks})
-    results.put(name, model, "coverage", cached(coverage, tops), setting)
-    results.add(name, model, "popularity-bias", bias, setting)
+def _test_ranks(
+    choices: Choices, test: Period, seeds: range
+) -> tuple[dict[str, list[Ranks]], dict[str, Ranks]]:
+    """For returning customers, and for new ones, who get some kind of best-sellers."""
+    models = fit(choices, test.past, seeds)
+    returning = {
+        name: [rank_hidden(run.score, test.returning) for run in runs]
+        for name, runs in models.items()
+    }
+    names = [name for name in FOR_NEWCOMERS if name in models and len(test.new) > 1]
+    return returning, {name: rank_hidden(models[name][0].score, test.new) for name in names}
 
 
-def export(prepared: Periods, models: lists.Models) -> Export:
-    shop, validation = prepared.shop, prepared.validation
-
-    def on_validation(name: str) -> float:
-        unfitted = replace(models[name][0])
-        return cached(lists.validation_ndcg, unfitted, validation.past, validation.returning)
+def export(prepared: Periods) -> Export:
+    shop, choices = prepared.shop, choose(prepared)
 
     def refit(name: str) -> tuple[Recommender, pd.DataFrame]:
-        model = lists.refit(shop, replace(models[name][0]), lists.everyone(shop, timed=True))
+        model = lists.refit(shop, choices[name].model, lists.everyone(shop, timed=True))
         return model, lists.recommendations(shop, model.score, shop.item_ids)
 
-    return hand_over(prepared, "recommendations.csv", models, on_validation, refit)
+    return hand_over(prepared, "recommendations.csv", choices, lambda n: choices[n].ndcg, refit)

@@ -30,6 +30,13 @@ PUBLIC = {
     "online-retail": PublicData(
         "online-retail", online_retail, "It holds a year of orders from a gift and homeware shop."
     ),
+    "rent-the-runway": PublicData(
+        "rent-the-runway",
+        public.rent_the_runway,
+        "It holds the rentals that customers of Rent the Runway reviewed, each with the occasion "
+        "that she gave. A rental's date is that of its review, and a garment has no name but its "
+        "category.",
+    ),
     "fashion-mnist": PublicData(
         "fashion-mnist",
         public.fashion_mnist,

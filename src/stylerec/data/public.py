@@ -58,6 +58,16 @@ def goodbooks(files: Files) -> Tables:
     return {"items": pd.DataFrame(items), "interactions": ratings}
 
 
+def rent_the_runway(files: Files) -> Tables:
+    """Only these columns are read. The file also has customers' ages and measurements."""
+    names = {"review_date": "timestamp", "rented_for": "occasion", "category": "title"}
+    rows = pd.read_parquet(files["cleandata.parquet"], columns=["user_id", "item_id", *names])
+    rows = rows.rename(columns=names).astype(dict.fromkeys(["user_id", "item_id", "occasion"], str))
+    rows = rows.fillna({"occasion": "other"}).sort_values("timestamp", kind="stable")
+    items = rows[["item_id", "title"]].drop_duplicates("item_id")
+    return {"items": items, "interactions": rows.drop(columns="title")}
+
+
 def fashion_iq(files: Files) -> Tables:
     """Its validation pairs are our test set. Targets with no attributes have no text, and go."""
     attributes: dict[str, list[list[str]]] = {}

@@ -25,6 +25,8 @@ def factorise(
     clicks: sparse.csr_array, factors: int, penalty: float, confidence: float, seed: int
 ) -> np.ndarray:
     """The items' vectors, after fitting the users to the items and the items to the users in turn."""
+    clicks, copies = _merge_singles(clicks)
+    roots = torch.tensor(copies, dtype=torch.float32).sqrt()
     rng, step = np.random.default_rng(seed), max(1, NUMBERS_AT_ONCE // factors)
     vectors = [torch.tensor(rng.random((n, factors), np.float32)) * 0.01 for n in clicks.shape]
     blocks = [
@@ -33,14 +35,32 @@ def factorise(
     ]
     for _ in progress(ROUNDS, "iALS"):
         for side, fixed in enumerate(vectors[::-1]):
+            # A row that stands for n users has n times the squared error: scale it and its target.
+            targets = roots if side else torch.ones(len(fixed))
+            fixed = fixed * targets[:, None]
             unclicked = fixed.T @ fixed + penalty * torch.eye(factors)
             for moved, clicked in zip(vectors[side].split(step), blocks[side], strict=True):
-                _improve(moved, fixed, clicked, unclicked, confidence)
+                _improve(moved, fixed, targets, clicked, unclicked, confidence)
     return vectors[1].numpy()
 
 
+def _merge_singles(clicks: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
+    """Users whose only click is the same get the same vector, so one row can stand for them all."""
+    singles = np.flatnonzero(np.diff(clicks.indptr) == 1)
+    _, first, counts = np.unique(clicks[singles].indices, return_index=True, return_counts=True)
+    copies = np.ones(clicks.shape[0])
+    copies[singles] = 0
+    copies[singles[first]] = counts
+    return clicks[copies > 0], copies[copies > 0]
+
+
 def _improve(
-    moved: Tensor, fixed: Tensor, clicked: Tensor, unclicked: Tensor, confidence: float
+    moved: Tensor,
+    fixed: Tensor,
+    targets: Tensor,
+    clicked: Tensor,
+    unclicked: Tensor,
+    confidence: float,
 ) -> None:
     """Move each row, in place, towards the solution of its own weighted ridge regression."""
 
@@ -52,7 +72,8 @@ def _improve(
         """What each click weighs beyond a non-click, times the score that `rows` give it."""
         return (confidence - 1) * torch.sparse.sampled_addmm(clicked, rows, fixed.T).values()
 
-    residual = summed(confidence - extra(moved)).addmm_(moved, unclicked, alpha=-1)
+    wanted = confidence * targets[clicked.col_indices()]
+    residual = summed(wanted - extra(moved)).addmm_(moved, unclicked, alpha=-1)
     direction, size = residual.clone(), _dot(residual, residual)
     for _ in range(STEPS):
         change = summed(extra(direction)).addmm_(direction, unclicked)

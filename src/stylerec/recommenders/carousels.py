@@ -29,7 +29,11 @@ class Carousels(Recommender):
         self.typical_user = counts.sum(axis=0) / counts.sum()
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
-        counts = histories @ self.members + self.prior_clicks * self.typical_user
+        return self.score_counts(histories @ self.members)
+
+    def score_counts(self, counts: np.ndarray) -> np.ndarray:
+        """Scores from users × carousels: how many clicks each user has in each."""
+        counts = counts + self.prior_clicks * self.typical_user
         carousel_given_user = counts / counts.sum(axis=1, keepdims=True)
         return carousel_given_user @ self.item_given_carousel
 
@@ -37,13 +41,20 @@ class Carousels(Recommender):
 def attribute_carousels(titles: pd.Series, count: int) -> pd.DataFrame:
     """Items × carousels: one for each of the titles' commonest words, and one for the rest."""
     members = pd.DataFrame(index=titles.index)
-    if titles.map(_attributes).any():
-        finder = CountVectorizer(analyzer=_attributes, binary=True)
+    if titles.map(attributes).any():
+        finder = CountVectorizer(analyzer=attributes, binary=True)
         found = finder.fit_transform(titles)
         common = np.argsort(-found.sum(axis=0).A1, kind="stable")[:count]
         names = finder.get_feature_names_out()[common]
         members = pd.DataFrame(found[:, common].toarray(), titles.index, names)
     return members.join((members.sum(axis=1) == 0).rename(OTHERS)).astype("float32")
+
+
+def occasion_shares(rentals: pd.DataFrame, items: pd.Index) -> pd.DataFrame:
+    """Items × occasions, as `members`: each item's rentals and one imaginary one, as shares."""
+    counts = rentals.value_counts(["item_id", "occasion"]).unstack(fill_value=0).sort_index(axis=1)
+    counts = counts.reindex(items, fill_value=0) + 1 / counts.shape[1]
+    return counts.div(counts.sum(axis=1), axis=0)
 
 
 def without_overlap(members: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +63,7 @@ def without_overlap(members: pd.DataFrame) -> pd.DataFrame:
     return members * (smallest[:, None] == np.arange(members.shape[1]))
 
 
-def _attributes(title: str) -> list[str]:
+def attributes(title: str) -> list[str]:
     return [word for word in words(title) if _names_something(word)]
 
 

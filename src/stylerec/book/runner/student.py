@@ -1,4 +1,4 @@
-"""The students' copy of the notebooks: a blank and a check in place of each solution."""
+"""The students' copy of the notebooks: the stubs, hints and checks, without the solutions."""
 
 import shutil
 from copy import deepcopy
@@ -6,22 +6,23 @@ from pathlib import Path
 
 import jupytext
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
 
 from stylerec.book.runner.project import Chapter, Project, has_tag
 from stylerec.files import require_empty
 
-BLANK = """\
-from stylerec.book.exercises import check
-
-answer = ...  # your work goes here
-check("{chapter}", {number}, answer, globals())"""
-
 
 def without_solutions(chapter: Chapter) -> NotebookNode:
-    notebook = deepcopy(chapter.notebook)
-    solutions = [cell for cell in notebook.cells if has_tag(cell, "hide-cell")]
-    for number, cell in enumerate(solutions, start=1):
-        cell.source, cell.metadata = BLANK.format(chapter=chapter.name, number=number), {}
+    """An experiment has no stub, so a blank cell takes its solution's place."""
+    notebook, has_stub = deepcopy(chapter.notebook), False
+    cells, notebook.cells = notebook.cells, []
+    for cell in cells:
+        if not has_tag(cell, "hide-cell"):
+            notebook.cells.append(cell)
+        elif not has_stub:
+            notebook.cells.append(new_code_cell("# Your experiment goes here."))
+        if cell.cell_type == "code":
+            has_stub = has_tag(cell, "exercise")
     return notebook
 
 

@@ -1,0 +1,201 @@
+"""The checks of the exercises that use NumPy. Every expected value was worked out by hand."""
+
+from math import log2, sqrt
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy import array
+from scipy import sparse
+
+from stylerec.book.exercises.case import Case
+from stylerec.data import Clicks
+
+
+def _knn(kind: Any, neighbours: int, shrinkage: float, matrix: Any, histories: Any) -> Any:
+    model, (n_users, n_items) = kind(neighbours, shrinkage), np.shape(matrix)
+    ids = (pd.RangeIndex(n_users).astype(str), pd.RangeIndex(n_items).astype(str))
+    model.fit(Clicks(sparse.csr_array(array(matrix, np.float32)), *ids))
+    return model.score(sparse.csr_array(array(histories, np.float32)))
+
+
+def _chain(step: Any, mean: float, spread: float, size: float, friction: float) -> list[float]:
+    position, velocity, rng = np.zeros(4000), np.zeros(4000), np.random.default_rng(0)
+    for _ in range(400):
+        gradient = (mean - position) / spread**2
+        position, velocity = step(position, velocity, gradient, size, friction, rng)
+    return [position.mean(), position.std()]
+
+
+def _raise_by_profile(latent: np.ndarray, profile: np.ndarray) -> np.ndarray:
+    """lambda latent, profile: latent + 10 * profile"""
+    return latent + 10 * profile
+
+
+def _add_profile(clicks: np.ndarray, profile: np.ndarray) -> np.ndarray:
+    """lambda clicks, profile: clicks + profile"""
+    return clicks + profile
+
+
+LIST = ["a", "b", "c", "d"]
+HARD = np.linspace(0, 1, 400)  # customers who differ a great deal
+SWING = np.tile([0.3, -0.1], 200)  # a mean of 0.1, and a standard error of 0.01
+V = array([[1.0, 0], [0, 1], [1, 1]])
+BOUGHT = [[1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]]  # by 4, 2, 1 and 0 customers
+PARTS = {"encode": _add_profile, "decode": _raise_by_profile}
+DIAL = {"strengths": array([0, 0.5, 1]), "presences": array([0.1, 0.2, 0.6])}
+SCORES = array([0.1, 0.9, 0.5, 0.7, 0.3])
+
+CASES = {
+    "ndcg_at_k": [
+        Case("One hidden item, in third place.", dict(ranked=LIST, hidden={"c"}, k=4), 0.5),
+        Case(
+            "Two hidden items, of which one is not in the list. The ideal list has both.",
+            dict(ranked=LIST, hidden={"a", "z"}, k=4),
+            1 / (1 + 1 / log2(3)),
+        ),
+        Case("A hit beyond place k earns nothing.", dict(ranked=LIST, hidden={"c"}, k=2), 0),
+        Case(
+            "More hidden items than places. Even the ideal list can hold only k of them.",
+            dict(ranked=LIST, hidden={"a", "b", "z"}, k=2),
+            1,
+        ),
+    ],
+    "paired_bootstrap": [
+        Case(
+            "a is 0.1 above b for every customer, so it is in every redraw too.",
+            dict(a=HARD + 0.1, b=HARD),
+            [0.1, 0.1],
+        ),
+        Case(
+            "The gap is 0.3 for half of the customers, and −0.1 for the rest.",
+            dict(a=HARD + SWING, b=HARD),
+            [0.0804, 0.1196],
+            tolerance=0.002,
+        ),
+    ],
+    "als_user_step": [
+        Case(
+            "With alpha at 0, every item weighs 1, and this is plain ridge regression.",
+            dict(V=V, counts=array([1.0, 0, 0]), penalty=1, alpha=0),
+            [3 / 8, -1 / 8],
+        ),
+        Case(
+            "One purchase, which weighs 1 + alpha on both sides of the equation.",
+            dict(V=V, counts=array([1.0, 0, 0]), penalty=1, alpha=2),
+            [9 / 14, -3 / 14],
+        ),
+        Case(
+            "Buying an item thrice raises its weight. Its target is still 1.",
+            dict(V=V, counts=array([3.0, 0, 0]), penalty=2, alpha=2),
+            [28 / 39, -7 / 39],
+        ),
+    ],
+    "ItemKNN": [
+        Case(
+            "With no shrinkage these are cosines. No item is its own neighbour, and nobody has "
+            "bought the last.",
+            dict(neighbours=3, shrinkage=0, matrix=BOUGHT, histories=[[1, 0, 0, 0]]),
+            [[0, 2 / sqrt(8), 1 / 2, 0]],
+            _knn,
+        ),
+        Case(
+            "Shrinkage is added below the line, and a history's items add up.",
+            dict(neighbours=3, shrinkage=2, matrix=BOUGHT, histories=[[1, 0, 1, 0]]),
+            [[1 / 4, 2 / (sqrt(8) + 2) + 1 / (sqrt(2) + 2), 1 / 4, 0]],
+            _knn,
+        ),
+        Case(
+            "Each item in a history lends a score to its own nearest neighbour alone.",
+            dict(neighbours=1, shrinkage=2, matrix=BOUGHT, histories=[[1, 0, 0, 0], [0, 0, 1, 0]]),
+            [[0, 2 / (sqrt(8) + 2), 0, 0], [0, 1 / (sqrt(2) + 2), 0, 0]],
+            _knn,
+        ),
+    ],
+    "inject": [
+        Case(
+            "At a strength of 0, both halves get her own profile.",
+            dict(**PARTS, clicks=V[:1], own=array([[0.5, 0.2]]), style=1, strength=0),
+            [[6.5, 2.2]],
+        ),
+        Case(
+            "At 1 the decoder gets the one-hot profile. The encoder still gets her own.",
+            dict(**PARTS, clicks=V[:1], own=array([[0.5, 0.2]]), style=1, strength=1),
+            [[1.5, 10.2]],
+        ),
+        Case(
+            "Two users, a quarter of the way there.",
+            dict(**PARTS, clicks=V[:2], own=array([[0.4, 0], [0, 0.8]]), style=0, strength=0.25),
+            [[6.9, 0], [2.5, 7.8]],
+        ),
+    ],
+    "strength_for": [
+        Case("The target lies between two measured points.", dict(**DIAL, target=0.3), 0.625),
+        Case("Her plain list has enough already.", dict(**DIAL, target=0.05), 0),
+        Case("No strength reaches the target.", dict(**DIAL, target=0.7), None),
+        Case(
+            "Presence falls again at the end. Take the first crossing.",
+            dict(strengths=array([0, 1, 2, 3]), presences=array([0.1, 0.5, 0.2, 0.1]), target=0.3),
+            0.5,
+        ),
+    ],
+    "next_item_probs": [
+        Case(
+            "With an empty basket, the chances follow the squared lengths.",
+            dict(V=V, basket=[]),
+            [1 / 4, 1 / 4, 1 / 2],
+        ),
+        Case(
+            "Only the part of a vector at right angles to the basket counts.",
+            dict(V=array([[2.0, 0], [5, 1], [0, 2]]), basket=[0]),
+            [0, 1 / 5, 4 / 5],
+        ),
+        Case(
+            "The basket's two vectors are not at right angles to each other.",
+            dict(V=array([[1.0, 0, 0], [1, 1, 0], [3, 2, 1], [0, 1, 3]]), basket=[0, 1]),
+            [0, 0, 1 / 10, 9 / 10],
+        ),
+    ],
+    "sghmc_step": [
+        Case(
+            "With no friction there is no noise. The position moves by the new velocity.",
+            dict(
+                position=array([1.0, 2]),
+                velocity=array([0.5, 0]),
+                gradient=array([10.0, -20]),
+                size=0.01,
+                friction=0,
+                rng=np.random.Generator(np.random.PCG64(0)),
+            ),
+            [[1.6, 1.8], [0.6, -0.2]],
+        ),
+        Case(
+            "4,000 chains take 400 steps on a Gaussian. Their mean and spread should be its own.",
+            dict(mean=3, spread=2, size=0.05, friction=0.1),
+            [3, 2],
+            _chain,
+            tolerance=0.15,
+        ),
+    ],
+    "visits_needed": [
+        Case("A gain of a tenth of the spread.", dict(spread=1, gain=0.1), 1570, tolerance=3),
+        Case("Only the ratio of the two matters.", dict(spread=4, gain=0.8), 393, tolerance=1.5),
+    ],
+    "fill_row": [
+        Case(
+            "Everything is in stock, and nothing is hers.",
+            dict(scores=SCORES, in_stock=np.ones(5, bool), hers=[], k=2),
+            [1, 3],
+        ),
+        Case(
+            "Her best item is sold out, and she has the second. The row is still full.",
+            dict(scores=SCORES, in_stock=array([1, 0, 1, 1, 1], bool), hers=[3], k=2),
+            [2, 4],
+        ),
+        Case(
+            "Too few items are left, so the row is short.",
+            dict(scores=SCORES, in_stock=array([1, 0, 0, 1, 0], bool), hers=[3], k=3),
+            [0],
+        ),
+    ],
+}
