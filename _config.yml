@@ -17,6 +17,7 @@ sphinx:
   config:
     html_static_path: [_static]
     myst_heading_anchors: 3
+    nb_merge_streams: true
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     html_theme_options:

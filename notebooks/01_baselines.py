@@ -533,6 +533,9 @@ lists = {
 page.table(pd.DataFrame(lists), index=False)
 
 # %% [markdown]
+# Even a sensible list is mostly misses, because there are thousands of items and she buys a few.
+# That is why NDCG looks so low, and why it means little until you set it beside a baseline's.
+#
 # ## Check it
 #
 # We give the library's models the same purchases, of the 300 best-selling items, and require the
@@ -672,9 +675,11 @@ for each in [each for each in shops if "seasonal-ials" in chosen[each.name]]:
     claim = f"implicit factorisation also beats {counting} when both follow the season"
     page.verdict(results, each, claim, 0, gap, "+.4f")
     if "ours" in names:
-        page.say(*sentences.about_the_blend(results, each.name))
+        page.say(*sentences.about_the_blend(results, each.name, chosen[each.name]["ours"].ndcg))
 
 # %% [markdown]
+# Where the gaps between models are smaller than the noise, the search picks a lucky one, and its
+# validation score is too good. That is what the test period is for.
 # [The companion page](01_baselines_further.ipynb) has every setting that was chosen, the new
 # customers, and more of the post's claims.
 #

@@ -37,9 +37,9 @@ import pandas as pd
 
 from stylerec.book import chapter, insight, page, plots, sentences
 from stylerec.chapters import lists
-from stylerec.chapters.baselines import TABLES, compare, fit, prepare
+from stylerec.chapters.baselines import TABLES, compare, fit, prepare, ranks_as_served
 from stylerec.data import load_all
-from stylerec.evaluation import periods, ranking
+from stylerec.evaluation import periods
 from stylerec.evaluation.lists import coverage, popularity_bias
 from stylerec.recommenders.base import top_matrix
 from stylerec.recommenders.carousels import attribute_carousels, without_overlap
@@ -173,7 +173,7 @@ page.say(
 # %%
 members = attribute_carousels(shop.column("title"), n_carousels)
 apart = replace(models["carousels"][0], members=without_overlap(members).to_numpy()).fit(test.past)
-ranks = ranking.rank_hidden(apart.score, test.returning)
+ranks = ranks_as_served(apart, test.returning)
 results.add_rankings(shop.name, "carousels", [ranks], "no overlap", [20])
 
 # %% tags=["hide-input"]

@@ -51,6 +51,16 @@ def test_no_model_loses_on_validation_to_one_that_it_contains(boutique, settings
         assert found == pytest.approx(choices[name].ndcg, abs=2e-3)
 
 
+def test_a_model_with_no_opinion_is_tested_on_the_best_sellers_that_it_serves(
+    boutique, settings_of
+):
+    test = baselines.prepare(boutique.shop, settings_of("01")).test
+    blank, popular = EASE().fit(test.past), Popularity().fit(test.past)
+    blank.weights[:] = 0
+    found, expected = (baselines.ranks_as_served(m, test.returning) for m in (blank, popular))
+    assert found.rank.tolist() == expected.rank.tolist() and found.rank.min() == 1
+
+
 def test_a_season_by_hand():
     rows = {"user_id": list("uvwu"), "item_id": list("aabc"), "timestamp": [0, 0, 14, 14]}
     table = pd.DataFrame(rows).assign(timestamp=lambda t: pd.to_datetime(t["timestamp"], unit="D"))

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from stylerec.chapters import EXPORTS, Prepared, Settings, lists, occasions
 from stylerec.chapters.cache import cached
@@ -12,6 +14,7 @@ from stylerec.chapters.tuning import Choice, tune
 from stylerec.data import Clicks, Shop
 from stylerec.evaluation.periods import Period, default_parts, period
 from stylerec.evaluation.ranking import Ranks, ndcg, rank_hidden
+from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.baselines import EASE
 from stylerec.recommenders.carousels import attribute_carousels
@@ -90,11 +93,22 @@ def _test_ranks(
     """For returning customers, and for new ones, who get some kind of best-sellers."""
     models = fit(choices, test.past, seeds)
     returning = {
-        name: [rank_hidden(run.score, test.returning) for run in runs]
+        name: [ranks_as_served(run, test.returning) for run in runs]
         for name, runs in models.items()
     }
     names = [name for name in FOR_NEWCOMERS if name in models and len(test.new) > 1]
-    return returning, {name: rank_hidden(models[name][0].score, test.new) for name in names}
+    return returning, {name: ranks_as_served(models[name][0], test.new) for name in names}
+
+
+def ranks_as_served(model: Recommender, users: HeldOut) -> Ranks:
+    """A tie goes to the better seller, as it does in the search and in a shop's lists."""
+    nudge = 1e-12 * model.clicks.counts.astype(float) / model.clicks.counts.max()
+
+    def score(histories: sparse.csr_array) -> np.ndarray:
+        scores = model.score(histories)
+        return scores + nudge * np.maximum(np.abs(scores).max(axis=1, keepdims=True), 1e-12)
+
+    return rank_hidden(score, users)
 
 
 def export(prepared: Periods) -> Export:

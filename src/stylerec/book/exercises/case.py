@@ -83,6 +83,8 @@ def _plain(value: Any) -> Any:
 def _shown(value: Any) -> str:
     """Arrays and tensors as nested lists, with a long one cut short."""
     plain = _plain(value)
+    if isinstance(plain, set):  # whose own order may differ from its copy's
+        return f"{{{', '.join(sorted(map(repr, plain)))}}}"
     if isinstance(plain, list) and len(plain) > 12:
         return f"{str(plain[:4])[:-1]}, … {len(plain):,} in all]"
     return getattr(plain, "__doc__", None) or "a function" if callable(plain) else repr(plain)
