@@ -324,7 +324,7 @@ print("Recall, NDCG and the interval agree with the library's.")
 #
 # Each chapter's comparison is one call. This one sets popularity against EASE, a stronger relative
 # of "also clicked" that you will build in chapter 1. Its test is a little stricter than ours above:
-# a quarter of the customers are kept out of training altogether.
+# the customers that it tests are kept out of training altogether.
 
 # %%
 for each in [shop, *other_shops]:

@@ -16,11 +16,11 @@
 # %% [markdown]
 # # 1. Success, messy data and baselines
 #
-# In a class you are handed clean data and a metric, and asked for a model. At work the order is
-# reversed. First you agree on what success means, then you find out what the data really holds, and
-# then you build something simple. Only after that does a clever model have anything to prove.
+# This chapter follows a blog post from Rent the Runway, a dress-rental shop. Its advice to newcomers
+# is to leave the model until last. First agree on what success means, then find out what the data
+# really holds, and then build something simple. Only after that does a clever model have anything to
+# prove.
 #
-# This chapter follows a blog post from Rent the Runway, a dress-rental shop, through those steps.
 # We try its models on a gift shop's orders, and on Rent the Runway's own rentals.
 #
 # **You will learn to**
@@ -80,10 +80,11 @@ shop, *other_shops = shops = load_all(data, TABLES)
 # - **PICKS**: did she rent the dress? This is the real goal, but she can pick only what is in
 #   stock.
 # - **SESSION_TIME**: was her visit shorter? A quick visit may be a happy one, or a bored one.
-# - **HEARTS**: did she mark it as a favourite? She can do that whatever the stock.
+# - **HEARTS**: did she mark it as a favourite? She can heart a dress without renting it now.
 #
 # We have no public data with all three, so this section uses `boutique`, our **simulated** dress
-# shop. It shows how to make the checks, and says nothing about real shoppers.
+# shop. In it, hearts do not depend on stock. It shows how to make the checks, and says nothing about
+# real shoppers.
 
 # %% tags=["hide-input"]
 boutique = simulate(n_items=150, n_users=2000)
@@ -104,7 +105,8 @@ page.figure(
 # So HEARTS is tempting. But it is a **proxy**, a stand-in for the goal, and people may heart dresses
 # that they would never wear. Check a proxy before you chase it: measure it in one half-year, and see
 # whether it predicts the *goal* in the next, counting only the weeks when a dress was in stock. A
-# box headed **Verdict** holds one of a source's claims to our 95% interval.
+# box headed **Verdict** holds one of a source's claims to our 95% interval. Simulated data gives a
+# figure, but can settle no claim.
 
 # %% tags=["hide-input"]
 link = intervals.bootstrap(lambda a, b: np.corrcoef(a, b)[0, 1], early.to_numpy(), goal.to_numpy())
@@ -180,8 +182,9 @@ print(f"{n_users:,} customers and {n_items:,} items")
 #
 # Chapter 0 hid clicks at random. But a recommender is trained on the past and used in the future, so
 # when you have dates, test it that way. We cut the log in three. Models learn from the **training**
-# period, and we try ideas and choose settings on the **validation** period. The **test** period
-# stays untouched until "Judge it", because a period that chose a model also flatters it.
+# period, and we try ideas and choose settings on the **validation** period. Nothing is learnt from
+# the **test** period's purchases, or chosen on them, because a period that chose a model flatters it.
+# We do assume that the catalogue and its titles are known in advance.
 #
 # Only a customer's *first* purchase of an item counts as a right answer. Telling her to re-order is
 # easy, and is not discovery.
@@ -245,14 +248,17 @@ def ndcg(scores, shown, hidden):
 # ### Step 3: recent popularity
 #
 # Shops have seasons, so last week's best-sellers are usually a better guess than last year's. Count
-# each item's buyers, weighing each by the **age** of her latest purchase of it, in days.
+# each item's buyers, with a weight that depends on the **age** of her latest purchase of it, in days.
+# For now the weight is 1 under 14 days, and 0 after. An item's `sales` will mean its number of
+# buyers.
 
 
 # %% tags=["build"]
 def buyers(past, n_items, weigh):
     latest = past.groupby(["item", "user"])["time"].max()
     age = (latest.max() - latest) / pd.Timedelta(days=1)
-    return np.bincount(latest.index.get_level_values("item"), weigh(age), n_items)  # one per item
+    items = latest.index.get_level_values("item")
+    return np.bincount(items, weights=weigh(age), minlength=n_items)  # each item's summed weights
 
 
 sales = X.sum(axis=0)
@@ -279,8 +285,10 @@ def item_cosine(X, neighbours):
     lengths = np.sqrt(np.maximum(X.sum(axis=0), 1))
     similar = (X.T @ X).toarray() / np.outer(lengths, lengths)  # items × items
     np.fill_diagonal(similar, 0)  # an item is not its own neighbour
-    weakest = np.partition(similar, -neighbours, axis=1)[:, [-neighbours]]  # that each row keeps
-    return np.where(similar >= weakest, similar, 0)
+    weakest = np.partition(similar, -neighbours, axis=1)[
+        :, -neighbours
+    ]  # each row's 30th best, say
+    return np.where(similar >= weakest[:, None], similar, 0)
 
 
 similar = item_cosine(X, neighbours=30)
@@ -320,10 +328,13 @@ page.figure(
 #
 # $$P(c \mid u) = \frac{n_{uc} + \alpha \, m_c}{n_u + \alpha}$$
 #
-# Here $n_{uc}$ is her count in carousel $c$, and $n_u$ her total. If mugs are a tenth of the shop's
-# sales and $\alpha = 4$, she is $(1 + 0.4) / 5 = 28\%$ a mug person. This is **Dirichlet smoothing**,
-# named after the prior that leads to it. The post gives only the product, and mentions a Dirichlet.
-# The sum and the details are ours.
+# Here $n_{uc}$ is her count in carousel $c$, and $n_u$ is the total of those counts. If mugs are a
+# tenth of the shop's sales and $\alpha = 4$, she is $(1 + 0.4) / 5 = 28\%$ a mug person. This is
+# **Dirichlet smoothing**, after the distribution that justifies it. The post gives only the
+# product, and mentions a Dirichlet. The sum and the details are ours.
+#
+# We make a carousel from each common word in the titles, so an item may be in several. One with none
+# of those words scores 0 here; the library gives such items a carousel of their own.
 
 
 # %% tags=["build"]
@@ -350,6 +361,9 @@ print(f"carousels: {ndcg(scores['carousels'], shown, hidden):.3f}")
 #
 # $$P(\text{style} \mid \text{user}) = \sum_{\text{event}} P(\text{event} \mid \text{user})\,
 # P(\text{style} \mid \text{event})$$
+#
+# The shop estimated both parts from shortlists and views. We have only its reviewed rentals, so we
+# test the formula, and not their system.
 
 # %% tags=["data"]
 rented = lessons.rentals(shops)
@@ -358,40 +372,47 @@ rentals, (rentals_start, rentals_end) = rented.table, rented.dates
 rentals.tail(4)
 
 # %% [markdown]
-# The same functions serve. Only the two tables of counts are new.
+# We number the customers, garments and events, and split by time as before.
 
 # %% tags=["build"]
-log = rentals.rename(columns={"timestamp": "time"})
-for name, column in {"user": "user_id", "item": "item_id", "event": "occasion"}.items():
-    log[name], _ = pd.factorize(log[column])
-before, after = (
-    log[log["time"] < rentals_start],
-    log[log["time"].between(rentals_start, rentals_end, "left")],
-)
-renters, garments, events = log[["user", "item", "event"]].nunique()
-R, back, wanted = split(before, after, (renters, garments))
+log = pd.DataFrame({"time": rentals["timestamp"]})
+log["user"], renters = pd.factorize(rentals["user_id"])
+log["item"], garments = pd.factorize(rentals["item_id"])
+log["event"], events = pd.factorize(rentals["occasion"])
+before = log[log["time"] < rentals_start]
+after = log[(log["time"] >= rentals_start) & (log["time"] < rentals_end)]
+R, back, wanted = split(before, after, (len(renters), len(garments)))  # as X, returning, hidden
 back, wanted = back[:3000], wanted[:3000]  # enough customers for a first look
-
-user_events, item_events = np.zeros((renters, events)), np.full((garments, events), 1 / events)
-np.add.at(user_events, (before["user"], before["event"]), 1)  # adds 1 for each rental
-np.add.at(item_events, (before["item"], before["event"]), 1)
-for name, found in {
-    "occasions": two_hops(user_events[back], item_events, alpha=10),
-    "popularity": R.sum(axis=0),
-    "recent": buyers(before, garments, lambda age: age < 60),
-}.items():
-    print(f"{name}: {ndcg(found, R[back], wanted):.4f}")
+print("Events:", ", ".join(events))
 
 # %% [markdown]
-# Rentals are a hard case, for two reasons that no formula can remove.
+# The same `two_hops` serves, with two new tables of counts. As before, each garment gets one
+# imaginary rental, which we share among the events.
+
+# %% tags=["build"]
+user_events = np.zeros((len(renters), len(events)))
+item_events = np.zeros((len(garments), len(events))) + 1 / len(events)
+np.add.at(user_events, (before["user"], before["event"]), 1)  # adds 1 for each rental
+np.add.at(item_events, (before["item"], before["event"]), 1)
+rental_scores = {
+    "occasions": two_hops(user_events[back], item_events, alpha=1),
+    "popularity": R.sum(axis=0),
+    "recent": buyers(before, len(garments), lambda age: age < 60),
+}
+for name in rental_scores:
+    print(f"{name}: {ndcg(rental_scores[name], R[back], wanted):.4f}")
+
+# %% [markdown]
+# Set the occasions beside plain popularity, and every score beside the gift shop's. Rentals are a
+# hard case, for two reasons.
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.6))
 sizes = log.groupby("user")["item"].nunique().clip(upper=6).value_counts(normalize=True)
 left.bar(range(1, 7), 100 * sizes.reindex(range(1, 7), fill_value=0), tick_label=[*"12345", "6+"])
 left.set(xlabel="garments that she rented", ylabel="% of customers")
-quarters = log.groupby(log["time"].dt.to_period("Q").dt.start_time)["item"]
-tops = pd.Series({day: set(items.value_counts().index[:100]) for day, items in quarters}).tail(13)
+quarters = before.groupby(before["time"].dt.to_period("Q").dt.start_time)["item"]
+tops = pd.Series({day: set(items.value_counts().index[:100]) for day, items in quarters}).tail(9)
 staying = [len(top & tops.iloc[0]) for top in tops]
 right.plot(np.arange(len(tops)) * 3, staying, marker="o")
 right.set(
@@ -400,45 +421,51 @@ right.set(
 page.figure(
     figure,
     f"{sizes.get(1, 0):.0%} of customers appear once, so there is little taste to learn. And the stock "
-    f"turns over: of one quarter's 100 favourites, {staying[-1]} are favourites "
+    f"turns over: of one quarter's 100 most rented, {staying[-1]} are still among them "
     f"{3 * (len(tops) - 1)} months on.",
-    alt="A bar chart of rentals per customer, and a line of how many favourites remain favourites.",
+    alt="A bar chart of rentals per customer, and a line of how many top garments stay at the top.",
 )
 
 # %% [markdown]
 # ### Step 7: implicit ALS
 #
-# Back to the gift shop, for the model that the post tells every newcomer to start from: **matrix
-# factorisation** for implicit feedback (Hu, Koren and Volinsky, 2008). Nobody names the themes now.
-# Each customer gets a short vector $u$, and each item a vector $v_i$. Their entries are called
-# **factors**, and her score for the item is the dot product $u \cdot v_i$.
+# Back to the gift shop, for the baseline that the post recommends to newcomers: implicit **matrix
+# factorisation**, or its relative for star ratings, SVD++. We build the standard form (Hu, Koren and
+# Volinsky, 2008), known as implicit ALS, or **iALS**. Nobody names the themes now. Each customer $u$
+# gets a short vector $p_u$, and each item $i$ a vector $v_i$. Their entries are called **factors**,
+# and her score for the item is the dot product $p_u \cdot v_i$.
 #
 # **The objective.** We want that score near $x_{ui}$, which is 1 for a purchase and 0 for a blank.
 # A blank is weak evidence, so it has a weight $w_{ui}$ of 1, where a purchase has a larger
-# **confidence**, $c$. A **penalty** $\lambda$ on long vectors stops them from memorising the log.
+# one, $w$, called the **confidence**. A **penalty** $\lambda$ on long vectors stops them from
+# memorising the log.
 #
-# $$\text{loss} = \sum_{u,\,i} w_{ui}\,(x_{ui} - u \cdot v_i)^2
-# + \lambda \Big(\sum_u \lVert u \rVert^2 + \sum_i \lVert v_i \rVert^2\Big)$$
+# $$\text{loss} = \sum_{u,\,i} w_{ui}\,(x_{ui} - p_u \cdot v_i)^2
+# + \lambda \Big(\sum_u \lVert p_u \rVert^2 + \sum_i \lVert v_i \rVert^2\Big)$$
 #
 # **One customer's solve.** Hold the items' vectors still, as the rows of a matrix $V$. Her part of
 # the loss is then a linear regression, with weights and a penalty. Its slope is zero where
 #
-# $$\big(V^\top W V + \lambda I\big)\, u = V^\top W x$$
+# $$\big(V^\top W V + \lambda I\big)\, p_u = V^\top W x$$
 #
-# Here $x$ is her row of zeros and ones, $W$ has her weights down its diagonal, and $I$ is the identity
-# matrix. That sums over every item, for every customer, which would be slow. But her weights differ
-# from 1 only at the few items that she bought. Call their rows $V_u$. Then
+# Here $x$ is her row of zeros and ones, $W$ has her weights down its diagonal, and $I$ is the
+# identity matrix. That sums over every item, for every customer, which would be slow. But her
+# weights differ from 1 only at the few items that she bought. Call their rows $V_u$. Then
 #
-# $$\big(V^\top V + \lambda I + (c - 1)\, V_u^\top V_u\big)\, u = c \sum_{i \text{ bought}} v_i$$
+# $$\big(V^\top V + \lambda I + (w - 1)\, V_u^\top V_u\big)\, p_u = w \sum_{i \text{ bought}} v_i$$
 #
 # and $V^\top V + \lambda I$ is the same for everyone, so we work it out once.
+#
+# To find her items, we look inside SciPy's format, CSR. `indices` holds the column of every non-zero,
+# row after row, and `indptr` says where each row starts in it.
 
 
 # %% tags=["build"]
 def solve_rows(X, V, penalty, confidence):  # X: rows × columns, sparse; V: columns × factors
     everyone = V.T @ V + penalty * np.eye(V.shape[1])  # factors × factors
     U = np.zeros((X.shape[0], V.shape[1]))
-    for row, bought in enumerate(np.split(X.indices, X.indptr[1:-1])):  # each row's columns
+    for row in range(X.shape[0]):
+        bought = X.indices[X.indptr[row] : X.indptr[row + 1]]
         hers = V[bought]  # her items × factors
         left = everyone + (confidence - 1) * hers.T @ hers
         U[row] = np.linalg.solve(left, confidence * hers.sum(axis=0))
@@ -449,11 +476,13 @@ def solve_rows(X, V, penalty, confidence):  # X: rows × columns, sparse; V: col
 # **The alternation.** The loss treats customers and items alike. So the same function, given the
 # transposed matrix, fits the items to the customers. Start from random items, and take turns. That is
 # **alternating least squares**, or ALS. It has no learning rate, and no turn can raise the loss.
+# Worth trying are 16 to 256 factors, a confidence of 1 to 30, and a penalty of about ten times that.
 
 # %% tags=["build"]
 factors, penalty, confidence = 48, 36, 3
 V = rng.normal(0, 0.1, (n_items, factors))
-by_item, dense, history = sparse.csr_array(X.T), X.toarray(), []
+by_item = sparse.csr_array(X.T)  # X.T alone is stored by columns, and we need its rows
+dense, history = X.toarray(), []  # only to watch the loss
 for _ in range(6):
     U = solve_rows(X, V, penalty, confidence)  # customers × factors
     V = solve_rows(by_item, U, penalty, confidence)  # items × factors
@@ -500,14 +529,16 @@ print(f"For a cart with “{titles[in_cart]}”:", *titles[top_20(hers, cart)[0,
 # $\lVert \cdot \rVert^2$ adds up the squares of all the entries. Without the zeros, each item would
 # simply predict itself. Steck shows that the best $B$ takes one matrix inverse, and no loop:
 #
-# $$P = (X^\top X + \lambda I)^{-1} \qquad B_{ij} = -P_{ij} / P_{jj}$$
+# $$Q = (X^\top X + \lambda I)^{-1} \qquad B_{ij} = -Q_{ij} / Q_{jj}$$
+#
+# The penalty is its only setting. Try values from 10 to 10,000, and expect more with more customers.
 
 
 # %% tags=["build"]
 def ease(X, penalty):
     gram = (X.T @ X).toarray()  # items × items: the buyers that each pair shares
-    P = np.linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32))
-    B = -P / np.diag(P)  # divides each column by its own diagonal entry
+    Q = np.linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32))
+    B = -Q / np.diag(Q)  # divides each column by its own diagonal entry
     np.fill_diagonal(B, 0)
     return B
 
@@ -543,18 +574,18 @@ page.table(pd.DataFrame(lists), index=False)
 
 # %% tags=["check"]
 common = np.argsort(-sales)[:300]
-table = past.set_axis(["timestamp", "user_id", "item_id"], axis=1)
-clicks = TimedClicks.from_table(table[table["item_id"].isin(common)], pd.Index(common))
-M, some = clicks.matrix, members[common][:, members[common].any(axis=0)]
-model, kept = IALS(8, penalty, confidence).fit(clicks), past[past["item"].isin(common)]
-pairs = [
+kept = past[past["item"].isin(common)]
+table = kept.rename(columns={"time": "timestamp", "user": "user_id", "item": "item_id"})
+clicks = TimedClicks.from_table(table, pd.Index(common))  # the library's form of the same rows
+M, n = clicks.matrix, len(common)
+themes = members[common][:, members[common].any(axis=0)]  # the carousels that hold any of them
+theme_counts = themes * (sales[common, None] + 1)
+ials = IALS(8, penalty, confidence).fit(clicks)
+pairs = [  # this page's, and then the library's
     (buyers(kept, n_items, lambda age: age < 14)[common], RecentPopularity(14).fit(clicks).counts),
-    (M @ item_cosine(M, len(common)), ItemCosine(len(common)).fit(clicks).score(M)),
-    (
-        two_hops(M @ some, some * (sales[common, None] + 1), 1),
-        Carousels(some, 1).fit(clicks).score(M),
-    ),
-    (solve_rows(M, model.item_factors, penalty, confidence), model.user_factors(M)),
+    (M @ item_cosine(M, n), ItemCosine(n).fit(clicks).score(M)),
+    (two_hops(M @ themes, theme_counts, 1), Carousels(themes, 1).fit(clicks).score(M)),
+    (solve_rows(M, ials.item_factors, penalty, confidence), ials.user_factors(M)),
     (M @ ease(M, 500), EASE(500).fit(clicks).score(M)),
 ]
 for ours, theirs in pairs:
@@ -567,9 +598,12 @@ print(f"All {len(pairs)} models agree with the library's.")
 #
 # ## Judge it
 #
-# So far we have guessed the settings, and a baseline that nobody tuned is not a fair rival. This
-# call tunes every model on validation, by moving one setting at a time while NDCG@20 rises. Then it
-# fits each again on all that came before the test period, and scores that period once.
+# So far we have picked each setting after a few tries, and a baseline that nobody tuned is not a
+# fair rival. This call tunes every model on validation, by moving one setting at a time while
+# NDCG@20 rises. Then it fits each again on all that came before the test period, and scores that
+# period once. The call covers the next section's improvements too, and we will look at those there.
+#
+# The post predicts no winner between its two models. The verdict's reading of its advice is ours.
 
 # %%
 prepared = prepare(shop, settings)
@@ -597,13 +631,16 @@ for each in shops:
     )
     gap = results.difference(each.name, "ials", simple, "ndcg@20")
     page.say(
+        f"{each.name}:",
         page.compare("ials", simple, "ndcg@20", gap, spec="+.4f"),
+        f"iALS chose a confidence of {chosen[each.name]['ials'].point['confidence']:g}.",
         sentences.about_absent(each, names),
     )
 
 # %% [markdown]
 # Notice how well a plain list of recent best-sellers does. It knows nothing about her, but it is the
-# only model so far that knows what month it is.
+# only model so far that knows what month it is. That counts for most when the test period is a season
+# of its own, such as the weeks before Christmas, so its figures need not match validation's.
 #
 # ## Improve it
 #
@@ -614,22 +651,25 @@ for each in shops:
 # sale counts half once it is a **half-life** old.
 #
 # $$\text{score} = \max(0, \text{the model's score}) \times
-# \frac{\sum_{\text{its sales}} 0.5^{\,\text{age} / \text{half-life}}}{\text{its sales} + 5}$$
+# \frac{\sum_{\text{its sales}} 0.5^{\,\text{age} / \text{half-life}}}{\text{its sales} +
+# \text{damping}}$$
 #
-# A model's score already grows with an item's sales, so this swaps old popularity for new. The 5
-# stops one sale from making a trend, and the max stops a poor trend from *raising* a negative score.
+# A model's score already grows with an item's sales, so this swaps old popularity for new. The
+# **damping** stops one sale from making a trend, and the max stops a poor trend from *raising* a
+# negative score.
 
 
 # %% tags=["build"]
-def in_season(scores, past, half_life):
+def in_season(scores, past, half_life=3, damping=5):  # half_life is in days
     n_items = scores.shape[1]
     recent = buyers(past, n_items, lambda age: 0.5 ** (age / half_life))
-    trend = recent / (buyers(past, n_items, np.ones_like) + 5)  # one per item
+    ever = buyers(past, n_items, lambda age: np.ones(len(age)))
+    trend = recent / (ever + damping)  # one per item
     return np.maximum(scores, 0) * trend
 
 
 for name in ("cosine", "carousels", "iALS", "EASE"):
-    both = [ndcg(s, shown, hidden) for s in (scores[name], in_season(scores[name], past, 5))]
+    both = [ndcg(s, shown, hidden) for s in (scores[name], in_season(scores[name], past))]
     print(f"{name:>9}: {both[0]:.3f} alone, and {both[1]:.3f} in season")
 
 # %% [markdown]
@@ -641,15 +681,18 @@ for name in ("cosine", "carousels", "iALS", "EASE"):
 
 # %% tags=["build"]
 words = TfidfVectorizer(dtype=np.float32).fit_transform(titles).T  # words × items
-with_words = sparse.vstack([X, 7 * sparse.csr_array(words)], "csr")  # (customers + words) × items
+word_weight = 7  # how much a word counts, beside a customer; chosen on validation
+with_words = sparse.vstack(
+    [X, word_weight * sparse.csr_array(words)], "csr"
+)  # (customers + words) × items
 scores["EASE with words"] = shown @ ease(with_words, penalty=500)
 scores["blend"] = (scores["EASE with words"] + scores["iALS"]) / 2
 for name in ("EASE with words", "blend"):
-    print(f"{name}: {ndcg(in_season(scores[name], past, 5), shown, hidden):.3f} in season")
+    print(f"{name}: {ndcg(in_season(scores[name], past), shown, hidden):.3f} in season")
 
 # %% tags=["check"]
-ours = in_season(M @ ease(M, 500), kept.assign(item=pd.Index(common).get_indexer(kept["item"])), 5)
-np.testing.assert_allclose(ours, SeasonalEASE(500, 5).fit(clicks).score(M), atol=1e-4)
+ours = in_season(M @ ease(M, 500), kept.assign(item=pd.Index(common).get_indexer(kept["item"])))
+np.testing.assert_allclose(ours, SeasonalEASE(500, 3).fit(clicks).score(M), atol=1e-4)
 print("Seasonal EASE agrees with the library's.")
 
 # %% [markdown]
@@ -657,8 +700,8 @@ print("Seasonal EASE agrees with the library's.")
 #
 # The seasonal blend has the id `ours`. An idea that would help any model must be offered to the
 # baselines too, or we would give our blend the credit that belongs to the calendar. So the comparison
-# tuned a season for each. Validation could also turn the season off, change the 5, or first add a
-# little popularity to every score.
+# tuned a season for each. Validation could also turn the season off, or first add a little
+# popularity to every score.
 
 # %% tags=["hide-input"]
 timely = table[table["model"].str.match("recent|seasonal|ours")]
@@ -672,14 +715,14 @@ for each in [each for each in shops if "seasonal-ials" in chosen[each.name]]:
     names = chosen[each.name].keys()
     counting = "occasions" if "occasions" in names else "carousels"
     gap = results.difference(each.name, "seasonal-ials", f"seasonal-{counting}", "ndcg@20")
-    claim = f"implicit factorisation also beats {counting} when both follow the season"
-    page.verdict(results, each, claim, 0, gap, "+.4f")
+    fairly = page.compare("seasonal-ials", f"seasonal-{counting}", "ndcg@20", gap, spec="+.4f")
+    page.say(f"{each.name}:", fairly)
     if "ours" in names:
-        page.say(*sentences.about_the_blend(results, each.name, chosen[each.name]["ours"].ndcg))
+        page.say(*sentences.about_the_blend(results, each.name, chosen[each.name]["ours"].point))
 
 # %% [markdown]
-# Where the gaps between models are smaller than the noise, the search picks a lucky one, and its
-# validation score is too good. That is what the test period is for.
+# Where the intervals are wider than the gaps between models, as they are for rentals, the search
+# picks a lucky setting, and the luck does not last into the test. Call that a tie.
 # [The companion page](01_baselines_further.ipynb) has every setting that was chosen, the new
 # customers, and more of the post's claims.
 #
@@ -688,7 +731,8 @@ for each in [each for each in shops if "seasonal-ials" in chosen[each.name]]:
 # - **New customers.** With no past, every model falls back on best-sellers. All that you can choose
 #   is *which* best-sellers.
 # - **Large catalogues.** Item cosine and EASE compare every item with every other. At 100,000 items,
-#   one such matrix takes 40 GB. iALS has no such matrix, which is the post's reason to prefer it.
+#   one such matrix takes 40 GB. iALS compares no pairs. The post, too, warns that cosines do not
+# scale.
 # - **The trend follows, and never leads.** It will push advent calendars in late December.
 #
 # ## Common mistake: a random split
@@ -757,7 +801,7 @@ page.explain_export(
 # </details>
 # <details><summary>What does iALS become when the confidence is 1?</summary>
 #
-# Purchases and blanks weigh the same, so the term in $c - 1$ vanishes. Every customer then has the
+# Purchases and blanks weigh the same, so the term in $w - 1$ vanishes. Every customer then has the
 # same matrix on the left, and one solve serves them all.
 #
 # </details>
@@ -773,8 +817,8 @@ page.explain_export(
 # ### Exercise 1: `als_user_step`
 #
 # Our purchases all had one confidence. Hu, Koren and Volinsky let it grow with the evidence: an item
-# that she bought $n$ times has the weight $1 + \alpha n$. Her target is still 1 if she bought it at
-# all, and 0 if not. Solve for her vector.
+# that she bought $n$ times has the weight $1 + \alpha n$, where this $\alpha$ is a new setting. Her
+# target is still 1 if she bought it at all, and 0 if not. Solve for her vector.
 
 
 # %% tags=["exercise", "remove-output"]
@@ -808,7 +852,7 @@ check(als_user_step)
 # Two items that were each bought once, by the same person, have a perfect cosine on almost no
 # evidence. **Shrinkage** adds a constant below the line, which hurts rare pairs most:
 # $n_{ij} / (\sqrt{n_i\,n_j} + \text{shrinkage})$. Write item cosine with shrinkage as a class. Its
-# usual name is item-kNN, for *k nearest neighbours*.
+# usual name is item-kNN, for *k nearest neighbours*. Return plain scores, and mask nothing.
 
 
 # %% tags=["exercise", "remove-output"]
@@ -846,9 +890,8 @@ class ItemKNN:
         lengths = np.sqrt(np.maximum(X.sum(axis=0), 1))
         similar = (X.T @ X).toarray() / (np.outer(lengths, lengths) + self.shrinkage)
         np.fill_diagonal(similar, 0)
-        weakest = np.partition(similar, -self.neighbours, axis=1)[:, [-self.neighbours]]
-        self.similar = np.where(similar >= weakest, similar, 0)
-        return self
+        weakest = np.partition(similar, -self.neighbours, axis=1)[:, -self.neighbours]
+        self.similar = np.where(similar >= weakest[:, None], similar, 0)
 
     def score(self, histories):
         return histories @ self.similar
@@ -869,7 +912,7 @@ check(ItemKNN)
 # </details>
 
 # %% tags=["hide-cell"]
-for half_life in (0.2, 2, 5, 30, 365):
+for half_life in (0.2, 1, 3, 30, 365):
     found = ndcg(in_season(scores["EASE"], past, half_life), shown, hidden)
     print(f"{half_life:>5} days: {found:.3f}")
 # Too short, and the trend rests on a handful of orders. Too long, and every item has the same one.

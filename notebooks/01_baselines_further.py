@@ -54,9 +54,9 @@ shop, *other_shops = shops = load_all(data, TABLES)
 # Each setting has a ladder of values. The search starts from a sensible point, and moves one setting
 # at a time, up or down, for as long as validation NDCG@20 rises. Twice the factors
 # must gain 2%, since they more than double the time. A model and its seasonal form are
-# tuned apart. In a season, `damping` is the chapter's 5, `floor` is how much popularity is added
-# first, and a `half_life` of 0 turns it off. iALS's penalty is `penalty_per_confidence` times its
-# confidence.
+# tuned apart, except that `occasions` keeps its prior. In a season, `damping` is the chapter's 5,
+# `floor` is how much popularity is added first, and a `half_life` of 0 turns it off. iALS's penalty
+# is `penalty_per_confidence` times its confidence.
 
 # %% tags=["hide-input"]
 ready = {each.name: prepare(each, settings) for each in shops}
@@ -98,7 +98,7 @@ prepared, choices = ready[shop.name], chosen[shop.name]
 validation, test, best = prepared.validation, prepared.test, choices["ials"].model
 sweep = {}
 for confidence in (1, 3, 10, 30):
-    penalties = best.penalty * (confidence / best.confidence) ** 0.5 * np.array([0.4, 1, 2.5])
+    penalties = best.penalty * confidence / best.confidence * np.array([0.3, 0.6, 1])
     grid = [replace(best, confidence=confidence, penalty=penalty) for penalty in penalties]
     found = [lists.validation_ndcg(model, validation.past, validation.returning) for model in grid]
     sweep[confidence] = {"penalty": f"{penalties[np.argmax(found)]:.0f}", "NDCG@20": max(found)}
@@ -148,9 +148,9 @@ page.figure(
 # %% [markdown]
 # ## Cosines do not scale
 #
-# The post warns against item cosine. It stores only a few neighbours per item, but to find them it
-# must compare items in *pairs*, which a factorisation never does. We fit both on ever larger random
-# parts of the catalogue.
+# The post warns that cosines do not scale. Item cosine stores only a few neighbours per item, but
+# to find them it must compare items in *pairs*, which a factorisation never does. We fit both on
+# ever larger random parts of the catalogue.
 
 # %% tags=["hide-input"]
 costs = insight.cosine_costs(test.past, models["ials"][0], seed)
@@ -159,13 +159,14 @@ page.table(costs.map(lambda n: f"{n:,}" if n == int(n) else f"{n:.3f}"), index=F
 page.say(
     f"Doubling the catalogue multiplies the non-zero cosines by {2**growth:.1f}, while iALS's work at",
     "most doubles.",
-    "That is harmless for thousands of items, and serious for millions. EASE has the same weakness.",
+    "With thousands of items cosine may well be the quicker, and with millions it is hopeless.",
+    "EASE has the same weakness.",
 )
 
 # %% [markdown]
 # ## Carousels overlap
 #
-# The post worries that its formula assumes carousels to be **independent**, so that each one is
+# The post worries that its formula assumes carousels to be **independent**. We read that as: each is
 # separate evidence about her. But a "red heart mug" is in three, so it is counted as three purchases,
 # and is then recommended by three carousels at once. To see what that does, we also fit the model
 # with each item kept in only its smallest carousel.
@@ -227,7 +228,7 @@ page.say(f"Available means {how}: {len(available):,} of the {len(shop.item_ids):
 #
 # ## Do the factors mean anything?
 #
-# The post hopes that a factorisation's dimensions will turn out to be themes that could name a
+# The post hopes that a factorisation's space will turn out to hold themes that could name a
 # carousel. For each large word carousel, we ask how well its items can be picked out by the *best
 # single* factor, and by the best *mix* of factors. The measure is AUC: the chance that an item in
 # the carousel scores above one outside it, where 0.5 is a coin toss. Both are fitted on half of the
@@ -253,7 +254,8 @@ else:
 # %% [markdown]
 # Only an AUC near 1 could name a carousel. The post voices a hope here, with no figure to hold it to,
 # so we give no verdict. A theme is a *direction* among the factors, and has no reason to lie along an
-# axis. Rotate every vector by the same random rotation, and all the factors change, but no score does.
+# axis. Rotate every vector by the same random rotation, and all the factors change, but no score
+# does.
 
 # %%
 rotation, _ = np.linalg.qr(np.random.default_rng(seed).normal(size=(factors.shape[1],) * 2))
@@ -265,7 +267,8 @@ page.say(
 )
 
 # %% [markdown]
-# If you want dimensions with names, you must teach them with labels, as chapters 2 and 3 do.
+# So a theme that a mix of factors picks out fits the post's hope, but it takes labels to find the
+# mix. Chapters 2 and 3 use labels from the start.
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

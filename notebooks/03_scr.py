@@ -584,7 +584,8 @@ check(gaussian_kl)
 # ### Exercise 3: `ConditionalDecoder`
 #
 # Write SCR's decoder as a module. It joins the latent vector to the style profile, and passes them
-# through one hidden layer with a tanh, and then a layer with an output for each item.
+# through one hidden layer with a tanh (which squeezes each number to between −1 and 1), and then a
+# layer with an output for each item.
 
 
 # %% tags=["exercise", "remove-output"]
@@ -640,7 +641,7 @@ free = scr.fit_vae(prepared, "vae-cf", seed, beta=0)
 for model in (vaes["vae-cf"][0], free):
     page.say(f"With β = {model.beta}, it is {max(model.validation_ndcg):.3f}.")
 page.say(
-    "Expect a small gap: dropout, which blanks parts of the latent vector, does a similar job."
+    "Expect a small gap: dropout, which blanks parts of the latent vector, may do a similar job."
 )
 
 # %% tags=["remove-cell"]

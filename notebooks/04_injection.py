@@ -596,9 +596,11 @@ check(strength_for)
 #
 # <details><summary>Hint</summary>
 #
-# A rule takes `(histories, plain, wish)`, and returns scores, such as `model.inject(histories,
-# profiles)`. `steering.steer(model.score, rule, prepared.validation, len(styles), [1])` makes its
-# lists, and `Outcome.of` measures them.
+# A rule takes `(histories, plain, wish)`, where `wish` is a one-hot array, and returns scores such as
+# `model.inject(histories, profiles)`. Their own profiles are
+# `model.text_encoder.profiles(histories)`. With `users = prepared.validation`, make the lists by
+# `steering.steer(model.score, rule, users, len(styles), [1])`, and measure them by
+# `Outcome.of(lists, users, prepared.labels_for_choosing())`.
 #
 # </details>
 

@@ -51,7 +51,11 @@ def test_a_chapter_has_what_a_teacher_needs(chapter):
     )
     solutions = [cell for cell in cells if has_tag(cell, "hide-cell")]
     assert text.count("<details>") - len(solutions) == 3 and all(cell.outputs for cell in solutions)
-    assert sum("passes all" in str(cell.outputs) for cell in solutions) == len(solutions) - 1 >= 2
+    assert (
+        sum("passes every check" in str(cell.outputs) for cell in solutions)
+        == len(solutions) - 1
+        >= 2
+    )
 
 
 def test_the_site_needs_no_network_and_its_generated_parts_are_whole(tmp_path):

@@ -118,6 +118,13 @@ def test_a_check_leaves_her_random_numbers_alone():
     assert torch.equal(before, torch.get_rng_state())
 
 
+def test_a_right_bootstrap_passes_whatever_its_seed():
+    solution = cell("paired_bootstrap", "hide-cell")
+    for seed in range(40):
+        work = defined("paired_bootstrap", solution.replace("rng(0)", f"rng({seed})"))
+        assert first_fault(work, "paired_bootstrap") == ""
+
+
 def test_a_misspelt_name_is_refused():
     def ndcg_at_K(ranked, hidden, k): ...
 

@@ -53,7 +53,7 @@ def intervals(
             panel.plot([row.low, row.high], [y, y], color=colour, linewidth=2)
             panel.plot(row.value, y, "o", color=colour, markersize=5)
             panel.annotate(
-                short(row.value),
+                f"{row.value:.4f}" if 0 < row.high < 0.02 else short(row.value),
                 (row.value, y),
                 (0, 5),
                 textcoords="offset points",

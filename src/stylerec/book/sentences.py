@@ -1,6 +1,6 @@
 """What a page says about the data and the models that a chapter prepared."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from stylerec.book.page import compare
 from stylerec.chapters.dpp import Baskets
@@ -40,7 +40,7 @@ def about_absent(shop: Shop, models: Collection[str]) -> str:
     return " ".join(reason for name, reason in reasons.items() if name not in models)
 
 
-def about_the_blend(results: Results, dataset: str, on_validation: float) -> list[str]:
+def about_the_blend(results: Results, dataset: str, chosen: Mapping[str, float]) -> list[str]:
     """Chapter 1's `ours` against the better list of best-sellers, and against its best rival."""
     found = results.frame(dataset, "").query("metric == 'ndcg@20'").set_index("model")["value"]
     simple, rival = str(found.filter(like="popularity").idxmax()), str(found.drop("ours").idxmax())
@@ -49,10 +49,9 @@ def about_the_blend(results: Results, dataset: str, on_validation: float) -> lis
     if found[simple]:
         lift = results.lift(dataset, "ours", simple, "ndcg@20")
         said.insert(0, f"Over {simple}, ours changes NDCG@20 by {lift:+.0%}.")
-    return [
-        *said,
-        f"It scored {on_validation:.4f} on validation, and {found['ours']:.4f} in the test.",
-    ]
+    if (share := chosen["ease_share"]) == 0:
+        return [*said, "Validation gave EASE no share of the blend, so here it is seasonal iALS."]
+    return [*said, f"Validation gave EASE {share:.0%} of the blend."]
 
 
 def about_network(shop: Shop, network: Backbone) -> str:

@@ -160,7 +160,7 @@ def tune(
         tuner.plain("recent-popularity", RecentPopularity, *every("days"))
     tuner.personal("item-cosine", ItemCosine, {"neighbours": 30})
     tuner.personal("carousels", lambda **p: Carousels(members, **p), {"prior_clicks": 1})
-    light = {"factors": 64, "confidence": 3, "penalty_per_confidence": 12}
+    light = {"factors": 128, "confidence": 3, "penalty_per_confidence": 12}
     heavy = {"factors": 16, "confidence": 10, "penalty_per_confidence": 3}  # for sparse clicks
     tuner.personal("ials", ials, light, heavy)
     if len(past.items) <= EASE.max_items:

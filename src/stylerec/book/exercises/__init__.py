@@ -5,13 +5,15 @@ from typing import Any
 
 from stylerec.book import page
 from stylerec.book.exercises import arrays, networks
-from stylerec.errors import check_name
+from stylerec.errors import StyleRecError, check_name
 
 CASES = arrays.CASES | networks.CASES
 
 
 def check(work: Callable[..., Any], name: str = "") -> None:
     """The exercise is the one that `work` is named after, unless `name` says otherwise."""
+    if not hasattr(work, "__name__") and type(work).__name__ in CASES:
+        raise StyleRecError(f"Pass the class itself: check({type(work).__name__}).")
     name = name or getattr(work, "__name__", "")
     check_name(name, CASES, "exercise")
     try:
@@ -22,7 +24,7 @@ def check(work: Callable[..., Any], name: str = "") -> None:
     if fault:
         page.show(t'<pre class="check-failed {page.NO_MATHS}">{fault}</pre>', fault)
     else:
-        page.say(f"{name} passes all {len(CASES[name])} checks.")
+        page.say(f"{name} passes every check.")
 
 
 def first_fault(work: Callable[..., Any], name: str) -> str:

@@ -39,7 +39,9 @@ def _add_profile(clicks: np.ndarray, profile: np.ndarray) -> np.ndarray:
 
 LIST = ["a", "b", "c", "d"]
 HARD = np.linspace(0, 1, 400)  # customers who differ a great deal
-SWING = np.tile([0.3, -0.1], 200)  # a mean of 0.1, and a standard error of 0.01
+SWING = 0.1 + 0.2 * sqrt(2) * np.sin(
+    np.arange(400) * np.pi / 20
+)  # a mean of 0.1, and a standard error of 0.01
 V = array([[1.0, 0], [0, 1], [1, 1]])
 BOUGHT = [[1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]]  # by 4, 2, 1 and 0 customers
 PARTS = {"encode": _add_profile, "decode": _raise_by_profile}
@@ -68,15 +70,16 @@ CASES = {
             [0.1, 0.1],
         ),
         Case(
-            "The gap is 0.3 for half of the customers, and −0.1 for the rest.",
+            "The gap varies round a mean of 0.1. Each draw takes 400 customers, with repeats, and "
+            "the interval is the middle 95% of the draws' means.",
             dict(a=HARD + SWING, b=HARD),
             [0.0804, 0.1196],
-            tolerance=0.002,
+            tolerance=0.0023,
         ),
     ],
     "als_user_step": [
         Case(
-            "With alpha at 0, every item weighs 1, and this is plain ridge regression.",
+            "With alpha at 0, every item weighs 1, so W is the identity.",
             dict(V=V, counts=array([1.0, 0, 0]), penalty=1, alpha=0),
             [3 / 8, -1 / 8],
         ),
@@ -93,9 +96,9 @@ CASES = {
     ],
     "ItemKNN": [
         Case(
-            "With no shrinkage these are cosines. No item is its own neighbour, and nobody has "
-            "bought the last.",
-            dict(neighbours=3, shrinkage=0, matrix=BOUGHT, histories=[[1, 0, 0, 0]]),
+            "With no shrinkage these are cosines. No item is its own neighbour, so hers score 0, "
+            "with no masking. Nobody in `matrix` has bought the last.",
+            dict(neighbours=3, shrinkage=0, matrix=BOUGHT, histories=[[1, 0, 0, 1]]),
             [[0, 2 / sqrt(8), 1 / 2, 0]],
             _knn,
         ),

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from stylerec.compute import seeded
 
@@ -45,6 +46,8 @@ class Case:
     def _difference(self, found: Any) -> str:
         if self.expected is None or found is None:
             return "" if found is self.expected else " " if found is not None else NO_RETURN
+        if sparse.issparse(found):
+            return "\n  That is sparse. Call `.toarray()` on it."
         try:
             numbers, wanted = (np.array(_plain(v), dtype=float) for v in (found, self.expected))
         except TypeError, ValueError:
