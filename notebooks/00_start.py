@@ -328,6 +328,8 @@ print("Recall, NDCG and the interval agree with the library's.")
 
 # %%
 for each in [shop, *other_shops]:
+    if each is not lesson.shop:
+        page.introduce(each)
     gap = compare(prepare(each, results.settings), results)
     page.say(f"{each.name}:", page.compare("ease", "popularity", f"ndcg@{k}", gap))
 page.results_table(results.frame(setting=""))

@@ -612,6 +612,9 @@ for other in other_shops:
     chosen[other.name] = compare(prepare(other, settings.for_others), results)
 
 # %% tags=["hide-input"]
+for each in shops:
+    if each.name not in (lesson.shop.name, rented.shop.name):
+        page.introduce(each)
 table = results.frame(setting="").query("metric == 'ndcg@20'")
 table = table.assign(metric="NDCG@20 on " + table["dataset"])
 plain = table[~table["model"].str.match("seasonal|ours")]
@@ -626,9 +629,9 @@ for each in shops:
     counting = "occasions" if "occasions" in names else "carousels"
     simple = "recent-popularity" if "recent-popularity" in names else "popularity"
     claim = f"implicit factorisation is the baseline to use, which we read as: it beats {counting}"
-    page.verdict(
-        results, each, claim, 0, results.difference(each.name, "ials", counting, "ndcg@20"), "+.4f"
-    )
+    gap = results.difference(each.name, "ials", counting, "ndcg@20")
+    if each is shop or each.public:
+        page.verdict(results, each, claim, 0, gap, "+.4f")
     gap = results.difference(each.name, "ials", simple, "ndcg@20")
     page.say(
         f"{each.name}:",

@@ -91,7 +91,7 @@ def test_the_readmes_figures_are_the_published_ones():
         (ROOT / "README.md").read_text(),
         re.M,
     )
-    assert len(rows) == len(MAIN) - len(SIMULATED)
+    assert {row[0] for row in rows} == {chapter.name for chapter in MAIN} - set(SIMULATED)
     for name, dataset, metric, figures in rows:
         table = results(name).set_index(["dataset", "setting", "metric", "model"])["value"]
         quoted = re.findall(r"`([\w-]+)` ([\d.]+\d)", figures)
