@@ -14,6 +14,8 @@ parts:
         sections:
           - file: 03_scr_further
       - file: 04_injection
+        sections:
+          - file: 04_injection_further
       - file: 05_whisper
         sections:
           - file: 05_whisper_further

@@ -22,22 +22,20 @@
 #
 # **Style Conditioned Recommendations** (SCR;
 # [Iqbal, Aryafar and Anderton, 2019](https://arxiv.org/abs/1907.12388)) stretches a few item labels
-# into a style profile for every customer, and builds that profile into the recommender. This
-# chapter trains the model and tests it. The next one turns the dial.
+# into a style profile for every customer, and builds that profile into a neural recommender. This
+# chapter builds it and tests it. The next one turns the dial.
 #
 # **You will learn to**
 #
-# - turn a few labelled items into many labelled users;
-# - train a variational autoencoder on clicks, with and without a style profile;
-# - test a published gain with a paired interval, and against a baseline that the paper left out.
+# - turn descriptions into vectors, and a few labelled items into many labelled users;
+# - write a conditional variational autoencoder, its loss and its training loop;
+# - see how a published gain depends on its baseline, and build a simpler model to set beside it.
 #
-# **You need** [vectors and probabilities](../book/appendix/maths.md), and to know what training a
-# neural network means.
-# **Time:** about 50 minutes.
+# **You need** [chapter 1](01_baselines.ipynb), [logarithms and the
+# softmax](../book/appendix/maths.md), and to have trained a small network in PyTorch. **Time:**
+# about two hours.
 #
 # ## Set-up
-#
-# The first cell holds everything that you can change when you re-execute the chapter.
 
 # %% tags=["parameters"]
 data: str = "goodbooks"  # names or folders, comma-separated; the first is walked through
@@ -53,149 +51,86 @@ epochs: int = 12  # passes of the click VAE over the training users
 ks: list[int] = [20, 50]  # lengths of list to score; 20 is always among them
 export_model: str = ""  # makes a shop's own lists; empty takes the best on validation
 
-# %% tags=["hide-input"]
-
-import matplotlib.pyplot as plt
+# %% tags=["build"]
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import cross_val_predict
+from gensim.models import Word2Vec
+from gensim.parsing import preprocess_string
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import roc_auc_score
+from torch import nn
+from torch.nn import functional as F
+
+rng = np.random.default_rng(seed)
+_ = torch.manual_seed(seed)
+
+# %% tags=["hide-input"]
+from copy import deepcopy
+
+import matplotlib.pyplot as plt
 
 from stylerec.book import chapter, page, plots, sentences
 from stylerec.book.exercises import check
-from stylerec.chapters import scr
+from stylerec.chapters import scr, style_lessons
 from stylerec.data import load_all
-from stylerec.evaluation import intervals, ranking
+from stylerec.recommenders.carousels import attributes
 from stylerec.scr import content
+from stylerec.scr.trimmed import TrimmedEASE
+from stylerec.scr.vae import ClickBatch
 
-# %% tags=["hide-input"]
 results = chapter.start(globals())
 settings = results.settings
 shop, *other_shops = load_all(data, scr.TABLES)
 
 # %% [markdown]
-# ## Look at the data
+# ## The problem
 #
-# As in the paper, we keep users and items with enough clicks, and then set whole users aside: a
-# tenth for **validation**, where we make our choices, and a tenth for the **test**. A fifth of each
-# such user's clicks are hidden. The model sees the rest, and must find the hidden ones.
+# The paper's furniture shop is private, so our items are books, and our styles are genres. As in the
+# paper, we set whole users aside: a tenth for **validation**, where we try ideas, and a tenth for the
+# **test**. A fifth of each such user's clicks are hidden. A model is shown the rest, and must find
+# the hidden ones.
 #
-# Labels are scarce in a real shop, so we make them scarce here. The model sees the styles of only
-# some items. The other items are split in two, and their labels are kept back: half for validation,
-# and half for the test. (The paper says that 2% of its items have labels, but its counts, 8,136 of
-# 40,926, make 20%. We follow the counts.)
+# Labels are scarce in a real shop, so we make them scarce here. A model may see the labels of only
+# some items. Those of the others are kept back: half for validation, and half for the test.
 
-# %%
+# %% tags=["data"]
 prepared = scr.prepare(shop, settings)
-train, validation, test = prepared.train, prepared.validation, prepared.test
-known = prepared.labels_of("train")
+lesson, note = style_lessons.styled(prepared)
+X = lesson.train.matrix  # training users × items, sparse, of zeros and ones
+shown, hidden = lesson.validation.shown.matrix, lesson.validation.hidden  # validation users × items
+texts, titles = lesson.texts, lesson.shop.titles()[lesson.train.items].to_numpy()  # one per item
+styles, style_words = lesson.styles, lesson.style_words  # their names; and the words that mean them
+known, kept_back = lesson.labels_of("train"), lesson.labels_of("validation")  # items × styles
 
 # %% tags=["hide-input"]
 page.introduce(
-    shop,
-    sentences.about_filter(prepared),
-    f"Then there are {len(train.items):,} items, and {len(train):,} users to train on,",
-    f"{len(validation):,} to validate and {len(test):,} to test. The median training user has",
-    f"clicked {np.median(train.sizes):.0f} items.",
+    lesson.shop,
+    note,
+    sentences.about_filter(lesson),
+    f"That leaves {X.shape[1]:,} items, and {X.shape[0]:,} users to train on. Here are some of the",
+    "first validation user's items. What is her style?",
 )
-if prepared.styles:
-    counts = pd.DataFrame({"shown to the model": known.sum(axis=0)}, index=prepared.styles)
-    counts["kept back"] = prepared.labels.sum() - counts["shown to the model"]
-    bars = counts.sort_values("kept back").plot.barh
-    page.figure(
-        bars(stacked=True, color=[plots.BLUE, "#c9c9c9"], xlabel="items with the style"),
-        f"The model sees the styles of {known.any(axis=1).sum():,} items. An item may have several "
-        f"styles, and {(~prepared.labels.any(axis=1)).mean():.0%} have none of these.",
-        alt="A bar per style, split into the items whose label is shown and those kept back.",
-    )
-else:
-    page.say(
-        f"{shop.name} does not have two styles, with text to learn them from. So this run skips",
-        "everything that needs labels, and compares the models that need none.",
-    )
-
-# %% [markdown]
-# SCR has two parts, which are trained one after the other.
-#
-# 1. The **text encoder** reads the descriptions of five of a user's items, and gives the
-#    probability, for each style, that at least one of them has it. That is her **style profile**.
-# 2. The **click VAE** reads her clicks together with that profile, and scores every item.
-
-# %% tags=["hide-input"]
-boxes = {"five of her\nitems' texts": (0, 1), "text\nencoder": (1.2, 1), "style\nprofile": (2.4, 1)}
-boxes |= {
-    "all her\nclicks": (0, 0),
-    "encoder": (1.2, 0),
-    "latent\nvector": (2.4, 0),
-    "decoder": (3.6, 0),
-}
-boxes |= {"a score for\neach item": (4.8, 0)}
-arrows = [(0, 1), (1, 2), (2, 4), (2, 6), (3, 4), (4, 5), (5, 6), (6, 7)]
+hers = shown[[0]].indices[:6]
+named = [", ".join(np.compress(row, styles)) or "no label" for row in known[hers]]
+page.table(pd.DataFrame({"she clicked": titles[hers], "what a model may know": named}), index=False)
+counts = pd.DataFrame({"shown to the model": known.sum(axis=0)}, index=styles)
+counts["kept back"] = lesson.labels.sum() - counts["shown to the model"]
+bars = counts.sort_values("kept back").plot.barh
 page.figure(
-    plots.diagram(boxes, arrows, learnt=[1, 4, 6]),
-    "SCR. The blue boxes are neural networks, and the bottom row is the click VAE.",
-    alt="Texts pass through the text encoder to a style profile, which feeds both halves of the VAE.",
+    bars(stacked=True, color=[plots.BLUE, "#c9c9c9"], xlabel="items with the style"),
+    f"We reveal the labels of {(lesson.item_parts == 'train').mean():.0%} of the items. An item may "
+    f"have several styles or none, so {known.any(axis=1).mean():.0%} end up with a known style. (The "
+    "paper's text says that 2% of its items are labelled, and its counts make 20%.)",
+    alt="A bar per style, split into the items whose label is shown and those kept back.",
 )
 
 # %% [markdown]
-# ## Step 1: from words to vectors
+# ## The idea, on a toy
 #
-# **word2vec** gives each word a vector, so that words used in like company lie close together. We
-# drop words such as "the", cut the rest to their stems ("dragons" becomes "dragon"), and take the
-# mean of their vectors as the item's vector.
-#
-# There is a trap. A description that says "a fantasy novel" hands the model its label, and then a
-# high score proves nothing. That is a **leak**, so we measure it, and remove the styles' own names.
-
-# %%
-vectors = prepared.vectors if prepared.has_text else None
-
-# %% tags=["hide-input"]
-if prepared.styles:
-    named, labels = prepared.names_style(), prepared.labels
-    leak = {"that have it": named.where(labels > 0), "that do not": named.where(labels == 0)}
-    leak = pd.DataFrame({f"named by items {k}": v.mean() for k, v in leak.items()})
-    page.table(leak.map("{:.0%}".format, na_action="ignore"))
-    origin = (
-        "read from a file" if word2vec else "trained on the items' texts (the paper's were not)"
-    )
-    page.say(
-        "Those are the shares of items whose text names the style.",
-        f"We remove: {', '.join(prepared.style_words)}. Each item is then {vectors.shape[1]} numbers.",
-        f"The word vectors were {origin}.",
-    )
-
-# %% [markdown]
-# A *user's* vector is the mean over five of her items, drawn at random. Why not all of them? The
-# more items go into a mean, the closer it comes to everyone else's. Heavy users would all look
-# alike, and unlike the light users. A fixed number puts everyone on one scale.
-
-# %% tags=["hide-input"]
-if prepared.has_text:
-    heavy = train.matrix[train.sizes >= np.quantile(train.sizes, 0.75)]
-    sizes = [k for k in (1, 2, 5, 10, 20, 40) if k <= np.diff(heavy.indptr).min()]
-    means = {k: content.average(content.sample_items(heavy, seed, k), vectors) for k in sizes}
-    spread = pd.DataFrame({k: mean.var(axis=0) for k, mean in means.items()})
-    _, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
-    plots.boxes(spread, axes)
-    axes.set(xlabel="items averaged", ylabel="variance across users", ylim=0)
-    page.figure(
-        axes,
-        "The more items are averaged, the less users' vectors differ. These are the quarter of our "
-        "users with most clicks, and a box covers the middle half of the vector's entries. The paper "
-        "draws this as its Figure 7, and settles on five items.",
-        alt="Boxes that fall towards zero as more items are averaged.",
-    )
-
-# %% [markdown]
-# ## Step 2: from labelled items to labelled users
-#
-# No user has a label, so the paper makes some up. Take five of a real user's *labelled* items, or
-# all of them if she has fewer. The mean of their vectors is the input, and the target says which
-# styles at least one of them has. The paper calls this **label propagation**. Here it is for five
-# made-up items:
+# No user has a label, so the paper makes some up. Take five of a real user's *labelled* items, and
+# give her each style that at least one of them has.
 #
 # | | rustic | modern | glam |
 # |---|---|---|---|
@@ -206,268 +141,556 @@ if prepared.has_text:
 # | steel stool | 0 | 1 | 0 |
 # | **target** | **1** | **1** | **0** |
 #
-# Drawing again and again from every training user turns a few labels into many examples.
+# A **text encoder** learns to predict that last row from the five items' descriptions. Every item has
+# a description, so afterwards it can read *any* five items. What it says of a user's five, such as
+# (0.9, 0.7, 0.1), is her **style profile**. It need not add up to 1.
+#
+# A second network, the **click VAE**, reads her clicks beside that profile, and scores every item.
 
 # %% tags=["hide-input"]
-if prepared.styles:
-    _, targets = content.training_samples(train.matrix, vectors, known, seed)
-    n_labelled = train.matrix @ known.any(axis=1)
-    page.say(
-        f"The draws give {len(targets):,} examples, and {(n_labelled[n_labelled > 0] < 5).mean():.0%}",
-        "of them have fewer than five items. Here is the paper's Table 1 for them: how often each",
-        "style is in the target.",
-    )
-    page.table(
-        pd.DataFrame([targets.mean(axis=0)], columns=prepared.styles).map("{:.0%}".format), False
-    )
-
-# %% [markdown]
-# The text encoder is a small neural network with one output per style, trained on those examples.
-#
-# > **Two readings of the paper.** Its Algorithm 2 keeps a style that *more* than one item in five
-# > has, which would drop "modern" above, while its prose says *at least* one. We follow the prose.
-# > And its loss only rewards saying yes, so answering yes to everything would be perfect. We use
-# > the usual yes-or-no loss, *binary cross-entropy*, which also penalises a wrong yes.
-
-
-# %%
-text_encoders = [scr.fit_text_encoder(prepared, n) for n in settings.seeds if prepared.styles]
-
-# %% [markdown]
-# ### Does it know a style when it sees one?
-#
-# We make up test users in the same way, from five test items each. The measure is
-# **AUC**: the chance that a user who has a style scores higher for it than one who does not. 0.5 is
-# a coin toss, and 1 is perfect. The baseline is logistic regression, a linear model. It gets the
-# same examples, and its penalty is chosen on the validation items.
-
-
-# %%
-if prepared.styles:
-    predictors, measure = scr.compare_profiles(prepared, results), prepared.style_auc("test")
-    by_style = {model: measure.by_style(runs, vectors) for model, runs in predictors.items()}
-
-# %% tags=["hide-input"]
-if prepared.styles:
-    auc_gap = results.get(shop.name, "scr", "style-auc", "minus logistic-regression")
-    page.figure(
-        plots.dots(pd.DataFrame(by_style, prepared.styles).sort_values("scr"), "AUC on test items"),
-        f"The text encoder's mean AUC is {results.get(shop.name, 'scr', 'style-auc')}. On furniture, "
-        "the paper's Table 3 averages 0.955 for it, and 0.787 for logistic regression.",
-        alt="For each style, a marker for the text encoder's AUC and one for logistic regression's.",
-    )
-    claim = "the text encoder beats logistic regression by 0.167 in mean AUC"
-    page.verdict(results, shop, claim, 0.167, auc_gap)
-
-# %% [markdown]
-# A gap as large as the paper's needs a weak baseline: no model can beat one that scores 0.9 by more
-# than 0.1. And the input is a *mean* of vectors, so adding a style's item tends to push it one way,
-# which is just what a linear model can see. The [companion page](03_scr_further.ipynb) has the rest
-# of Table 3, with the variant behind the paper's headline gap of 0.172.
-#
-# ### What do the profiles look like?
-#
-# A user can have several styles at once, so a profile need not add up to 1. Some styles tend to
-# come together and others to exclude each other, which will matter when chapter 4 asks for a new
-# one.
-
-# %% tags=["hide-input"]
-if prepared.styles:
-    profiles = pd.DataFrame(text_encoders[0].profiles(train.matrix), columns=prepared.styles)
-    _, axes = plt.subplots(figsize=(plots.WIDTH, 1 + 0.27 * len(prepared.styles)))
-    plots.boxes(profiles.iloc[:, ::-1], axes, orientation="horizontal", whis=(5, 95), sym="")
-    axes.set(xlabel="probability in a user's profile")
-    page.figure(
-        axes,
-        "How strongly each style shows in our training users' profiles, after the paper's Figure 4. "
-        "A box holds the middle half of the users, and its whiskers the middle 90%.",
-        alt="A box plot for each style, on a scale from 0 to 1.",
-    )
-    links = profiles.corr().mask(np.eye(len(prepared.styles), dtype=bool))
-    page.figure(
-        plots.heat_map(links, "correlation across users"),
-        "Red styles go together in our users' profiles, and blue ones exclude each other. "
-        f"Here {(links < 0).sum().sum() // 2} of the {links.count().sum() // 2} "
-        "pairs of styles are negatively correlated; in the paper's Table 4, 26 of 28 are. Five items "
-        "have room for only a few styles, which pushes every pair that way.",
-        alt="A heat map of the correlation between each pair of styles, with the numbers in its cells.",
-    )
-
-# %% tags=["hide-input"]
-if prepared.styles:
-    pairs = np.triu_indices(len(prepared.styles), k=1)
-    opposed = intervals.bootstrap(lambda p: -np.corrcoef(p.T)[pairs].mean(), profiles.to_numpy())
-    claim = (
-        "styles exclude each other, with a mean correlation 0.09 below zero (we give how far below)"
-    )
-    page.verdict(results, shop, claim, 0.09, opposed)
-
-# %% [markdown]
-# That verdict's figure is how far the mean correlation lies *below* zero, so a positive one agrees
-# in direction with the paper.
-#
-# ## Step 3: the click VAE
-#
-# An **autoencoder** squeezes its input into a short **latent vector**, and tries to rebuild the
-# input from that. Here the input is a user's clicks. The rebuilt version also gives weight to items
-# that she has not clicked but that fit her latent vector, and those are the recommendations.
-#
-# A **variational** autoencoder (VAE) adds noise to the latent vector during training, so that it
-# cannot memorise each user. SCR makes it **conditional**: the style profile $s$ goes into both
-# halves.
-#
-# $$\text{clicks},\, s \;\xrightarrow{\;\text{encoder}\;}\; \text{latent } z
-# \qquad\qquad z,\, s \;\xrightarrow{\;\text{decoder}\;}\; \text{a share } p_i \text{ for each item
-# } i$$
-#
-# A **softmax** makes the shares add up to 1, so items compete. The loss for one user is
-#
-# $$-\sum_{i \text{ clicked}} \log p_i \;+\; \beta \cdot \text{KL}$$
-#
-# The first term is small when her clicked items get large shares. The second, a **KL divergence**,
-# measures how far her noisy latent vector strays from plain noise. It charges for the information in
-# that vector, and the paper sets the price $\beta$ to 0.17.
-#
-# The first term is the **negative log-likelihood** of her clicks under a *multinomial*, which is a
-# die with a face for each item. With $\beta = 1$, the whole loss is minus the **ELBO** (evidence
-# lower bound), a floor under the log probability of her clicks.
-#
-# The encoder gives a mean $\mu$ and a spread $\sigma$, and we draw $z = \mu + \sigma \varepsilon$,
-# where $\varepsilon$ is standard normal noise. Written so, the draw lets gradients through to $\mu$
-# and $\sigma$. That is the **reparameterisation trick**.
-#
-# We train three models with the same settings. They differ only in the condition.
-#
-# | Model | Its condition |
-# |---|---|
-# | `vae-cf` | none: the plain VAE, which has only the clicks (*collaborative filtering*) |
-# | `scr-no-lp` | a text encoder with no label propagation, which learns from the VAE's loss alone |
-# | `scr` | the text encoder of step 2, **frozen** so that its outputs keep their meaning |
-#
-# After each **epoch**, or pass over the users, we measure NDCG@20 on validation and keep the best.
-# As in chapter 0, a hidden item at rank $r$ of the top 20 earns $1/\log_2(1 + r)$, and NDCG is the
-# sum, divided by what a perfect list would earn.
-
-# %%
-vaes = scr.fit_vaes(prepared)  # by model, and then by seed
-
-# %% tags=["hide-input"]
-_, axes = plt.subplots()
-looks = {"vae-cf": (plots.GREY, "--"), "scr-no-lp": (plots.ORANGE, ":"), "scr": (plots.BLUE, "-")}
-for name, runs in vaes.items():
-    curves = np.transpose([run.validation_ndcg for run in runs])
-    curves = pd.DataFrame(curves, range(1, epochs + 1)).iloc[epochs // 3 :]
-    lines = axes.plot(curves, looks[name][1], color=looks[name][0], lw=1.2)
-    lines[0].set_label(name)
-axes.set(xlabel="epoch", ylabel="validation NDCG@20")
-axes.locator_params(axis="x", integer=True)
-axes.legend(loc="lower right")
+boxes = {"five items' mean\nword vector\n(100)": (0, 1.2), "text\nencoder": (1.25, 1.2)}
+boxes |= {f"style profile\n({len(styles)})": (2.5, 1.2), f"her clicks\n({X.shape[1]:,})": (0, 0)}
+boxes |= {"encoder": (1.25, 0), "latent\nvector\n(200)": (2.5, 0), "decoder": (3.7, 0)}
+boxes |= {f"item scores\n({X.shape[1]:,})": (4.9, 0)}
+arrows = [(0, 1), (1, 2), (2, 4), (2, 6), (3, 4), (4, 5), (5, 6), (6, 7)]
 page.figure(
-    axes,
-    "One line per seed, without the first third of training. A gap between two models means "
-    "something only if it is wider than the spread among the seeds.",
-    alt="Rising curves of validation NDCG by epoch, for each of the VAEs.",
+    plots.diagram(boxes, arrows, learnt=[1, 4, 6]),
+    "SCR, with the length of each vector for one user. The blue boxes are neural networks, and the "
+    "bottom row is the click VAE.",
+    alt="Texts pass through the text encoder to a style profile, which feeds both halves of the VAE.",
 )
 
 # %% [markdown]
-# ## Results
+# ## Build it
 #
-# This is the paper's Table 2, with three baselines from chapter 1 that it left out: `popularity`,
-# the factorisation `ials`, and `ease`, a linear regression of each item on all the others. Their
-# settings are chosen on validation. `recall@20` is the share of a user's hidden items that reach
-# her top 20. (The paper's other baseline, cSLIM, is on the companion page.)
+# ### Step 1: from words to stems
+#
+# gensim's `preprocess_string` splits a text into words, drops those such as "the", and cuts the rest
+# to their **stems**, so that "dragons" and "dragon" are one word.
+#
+# There is a trap. A description that says "a fantasy novel" hands the model its label, and then a
+# high score proves nothing. That is a **leak**. We measure it, and remove the styles' own names.
 
-
-# %%
-compared = scr.compare(prepared, results)  # tunes the baselines, and scores every model on test
-if note := sentences.about_large_models(scr.candidates(settings), len(train.items)):
-    page.say(note)
+# %% tags=["build"]
+banned = set(preprocess_string(" ".join(style_words)))
+documents = [[stem for stem in preprocess_string(text) if stem not in banned] for text in texts]
+print(f"Removed: {', '.join(sorted(banned))}")
+print(f"“{titles[0]}” begins: {documents[0][:6]}")
 
 # %% tags=["hide-input"]
+says, labels = lesson.names_style(), lesson.labels
+leak = {"items with the style": says.where(labels > 0), "the others": says.where(labels == 0)}
+page.say("This is the leak: how often an item's text names a style.")
+leak = pd.DataFrame({name: found.mean() for name, found in leak.items()})
+page.table(leak.map("{:.0%}".format, na_action="ignore"))
+
+# %% [markdown]
+# ### Step 2: from stems to vectors
+#
+# **word2vec** gives each stem a vector, by learning to guess it from the stems within a `window`
+# round it. So stems that keep the same company get similar vectors. The paper downloads its
+# vectors; we train ours on the catalogue. An item's vector is the mean of its stems' vectors.
+
+# %% tags=["build"]
+words = Word2Vec(
+    documents, vector_size=100, window=30, min_count=1, epochs=10, workers=1, seed=seed
+)
+vectors = np.zeros((len(documents), 100), np.float32)  # items × 100
+for item, document in enumerate(documents):
+    if document:
+        vectors[item] = words.wv.get_mean_vector(document)
+vectors = (vectors - vectors.mean(axis=0)) / (vectors.std(axis=0) + 1e-8)  # as networks like them
+
+directions = F.normalize(torch.tensor(vectors))  # of length 1, so a dot product is a cosine
+nearest = (directions @ directions[0]).topk(4).indices[1:]
+print(f"Nearest to “{titles[0]}”:", *titles[nearest], sep="\n")
+
+# %% [markdown]
+# ### Step 3: label propagation
+#
+# A *user's* vector is the mean over five of her items, drawn at random. Why not all of them? The more
+# items go into a mean, the closer it comes to everyone else's, so heavy users would all look alike.
+# A fixed number puts everyone on one scale.
+#
+# To draw from sparse rows, recall chapter 1: `indices` holds the columns of the non-zeros, row after
+# row, and `indptr` says where each row starts.
+
+
+# %% tags=["build"]
+def five_items(X):  # users × items; the result has 1/5 at five of hers, or shares 1 among fewer
+    picked = X.copy()
+    for start, end in zip(X.indptr[:-1], X.indptr[1:], strict=True):
+        chosen = rng.permutation(end - start) < 5
+        picked.data[start:end] = chosen / max(chosen.sum(), 1)
+    return picked  # so that picked @ vectors is a mean of five vectors
+
+
+def propagate(X, labels, rounds):
+    labelled = np.flatnonzero(labels.any(axis=1))
+    theirs = X[:, labelled]
+    theirs = theirs[theirs.sum(axis=1) > 0]  # users with a labelled item × labelled items
+    picked = sparse.vstack([five_items(theirs) for _ in range(rounds)])
+    targets = picked @ labels[labelled] > 0  # does at least one of the five have the style?
+    return torch.tensor(picked @ vectors[labelled]), torch.tensor(targets).float()
+
+
+inputs, targets = propagate(X, known, rounds=10)  # examples × 100, and examples × styles
+print(f"{known.any(axis=1).sum():,} labelled items give {len(targets):,} examples")
+print(dict(zip(styles, targets[0].tolist(), strict=True)))
+
+# %% [markdown]
+# The paper calls this **label propagation**. If you look the term up, you will find an algorithm
+# that spreads labels along the edges of a graph. This is not that: labels only pass from items to
+# small sets of them.
+#
+# ### Step 4: the text encoder
+#
+# It is a small network with a raw score, or *logit*, for each style. A **sigmoid** turns each logit
+# into a probability $p$, by itself. The loss is **binary cross-entropy**, which charges for the
+# probability that was withheld from the right answer $y$, a 1 or a 0:
+#
+# $$-\,y \log p \;-\; (1 - y) \log (1 - p)$$
+#
+# When training is over we **freeze** it, so that its outputs keep their meaning from now on.
+
+# %% tags=["build"]
+text_encoder = nn.Sequential(
+    nn.Dropout(0.2),  # in training, blanks a fifth of the inputs at random
+    *(nn.Linear(100, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()),
+    nn.Linear(64, len(styles)),  # logits: examples × styles
+)
+optimiser = torch.optim.AdamW(text_encoder.parameters(), lr=1e-3, weight_decay=1)
+for step in range(1001):
+    batch = torch.randint(len(inputs), (256,))
+    loss = F.binary_cross_entropy_with_logits(text_encoder(inputs[batch]), targets[batch])
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+    if step % 500 == 0:
+        print(f"step {step}: loss {loss.item():.3f}")
+_ = text_encoder.eval().requires_grad_(False)  # eval() turns dropout off
+
+# %% [markdown]
+# Does it know a style when it sees one? We make up new examples, from the validation users and from
+# items whose labels it never saw. The measure is **AUC**: the chance that an example with a style
+# scores higher for it than one without. 0.5 is a coin toss, and 1 is perfect.
+
+
+# %% tags=["build"]
+def profiles(X):  # users × styles, from any five of her items, labelled or not
+    return text_encoder(torch.tensor(five_items(X) @ vectors)).sigmoid()
+
+
+new_inputs, truth = propagate(shown, kept_back, rounds=3)
+varies = truth.std(dim=0) > 0  # an AUC needs both yeses and noes
+print(f"mean AUC: {roc_auc_score(truth[:, varies], text_encoder(new_inputs)[:, varies]):.3f}")
+pd.DataFrame(profiles(shown[[0]]).tolist(), ["her profile"], styles).round(2)
+
+# %% [markdown]
+# > **Two readings of the paper.** Its prose keeps a style that *at least* one of the five has, and
+# > we follow that. Its Algorithm 2 asks for *more* than one, which would drop "modern" from the
+# > toy. The [companion page](03_scr_further.ipynb) runs both. Its loss also lacks the second term
+# > above, without which "yes" to everything would be perfect.
+#
+# ### Step 5: an autoencoder for clicks
+#
+# An **autoencoder** squeezes its input into a short **latent vector** $z$, and tries to rebuild the
+# input from that. Too short to list her clicks, $z$ must describe her taste. So the rebuilt version
+# also gives weight to items that she has *not* clicked, and those are the recommendations.
+#
+# A **variational** autoencoder (VAE) is unsure of $z$. Its encoder gives each entry a mean $\mu$ and
+# a variance $\sigma^2$. A layer's output can be negative and a variance cannot, so it gives
+# $\log \sigma^2$. SCR makes the VAE **conditional**, by joining the profile to the input of both
+# halves.
+
+
+# %% tags=["build"]
+class ClickVAE(nn.Module):
+    def __init__(self, n_items, n_styles, width):  # width: of the hidden layers, and of z
+        super().__init__()
+        self.from_clicks = nn.Linear(n_items + n_styles, width)
+        self.to_latent = nn.Linear(width, 2 * width)
+        self.from_latent = nn.Linear(width + n_styles, width)
+        self.to_items = nn.Linear(width, n_items)
+
+    def encode(self, clicks, profile):  # users × items, and users × styles
+        clicks = F.normalize(clicks)  # each row gets length 1, however much she clicks
+        inner = self.from_clicks(torch.cat([clicks, profile], dim=1)).tanh()  # from −1 to 1
+        return self.to_latent(inner).chunk(2, dim=1)  # μ and log σ², each users × width
+
+    def decode(self, z, profile):
+        z = F.dropout(z, 0.4, self.training)  # the paper found dropout best here
+        inner = self.from_latent(torch.cat([z, profile], dim=1)).tanh()
+        return self.to_items(inner)  # logits: users × items
+
+
+vae = ClickVAE(X.shape[1], len(styles), width=200)
+print(f"{sum(weights.numel() for weights in vae.parameters()):,} weights")
+
+# %% [markdown]
+# ### Step 6: the loss
+#
+# **Draw $z$.** In training we draw $z$ at random, so that the decoder must cope with all the $z$s
+# near $\mu$, and cannot memorise each user. But a random draw has no gradient. So we draw plain
+# noise $\varepsilon$, from the standard normal, and compute
+#
+# $$z = \mu + \sigma\, \varepsilon$$
+#
+# Now $z$ is ordinary arithmetic on $\mu$ and $\sigma$, and gradients reach both. This is the
+# **reparameterisation trick**.
+#
+# **Rebuild her clicks.** A softmax turns the logits into shares $p_i$ that add up to 1, so items
+# must compete. Think of a die with a face for each item, rolled once for each click: a
+# **multinomial**. The **negative log-likelihood** of her clicks is
+# $-\sum_{i \text{ clicked}} \log p_i$. If she clicked two items and they get 0.1 and 0.01, it is
+# $2.3 + 4.6 = 6.9$.
+#
+# **Keep the noise.** Left alone, the encoder would shrink $\sigma$ to nothing. So we charge it the
+# **KL divergence** from the standard normal, which is 0 when $\mu = 0$ and $\sigma = 1$, and grows
+# as they stray. Over the entries $d$ of $z$:
+#
+# $$\text{KL} = \tfrac12 \sum_d \big(\mu_d^2 + \sigma_d^2 - 1 - \log \sigma_d^2\big)
+# \qquad\quad \text{loss} = -\sum_{i \text{ clicked}} \log p_i \;+\; \beta \cdot \text{KL}$$
+#
+# With $\beta = 1$, minus that loss is the **ELBO** (evidence lower bound): a floor under the log
+# probability that the model gives to her clicks, which is itself too hard to compute. A smaller
+# price $\beta$ lets $z$ say more about her, and recommends better. That is the **β-ELBO**, and the
+# paper takes 0.17.
+
+
+# %% tags=["build"]
+def negative_elbo(vae, clicks, profile, beta=0.17):
+    mu, log_var = vae.encode(clicks, profile)
+    z = mu + (log_var / 2).exp() * torch.randn_like(mu)  # σ = exp(½ log σ²)
+    log_shares = vae.decode(z, profile).log_softmax(dim=1)  # users × items
+    nll = -(clicks * log_shares).sum(dim=1)  # the zeros drop what she did not click
+    kl = (mu**2 + log_var.exp() - 1 - log_var).sum(dim=1) / 2
+    return (nll + beta * kl).mean()
+
+
+some = X[:100]
+print(f"untrained: {negative_elbo(vae, torch.tensor(some.toarray()), profiles(some)).item():.0f}")
+print(f"an even guess: {some.sum() / 100 * np.log(X.shape[1]):.0f}")
+
+# %% [markdown]
+# Always check a first loss like that. An untrained model should do about as well as giving each item
+# the same share.
+#
+# ### Step 7: predict, and measure
+#
+# To recommend, we want her most likely $z$ and no noise, so we decode $\mu$ itself. The measure is
+# chapter 1's NDCG for lists of 20.
+
+
+# %% tags=["build"]
+@torch.no_grad()
+def predict(vae, X, profile):  # scores: users × items
+    mu, _ = vae.eval().encode(torch.tensor(X.toarray()), profile)
+    return vae.decode(mu, profile).numpy()
+
+
+def top_20(scores, shown):
+    scores = np.where(shown.toarray() > 0, -np.inf, scores)  # mask what she has
+    return torch.tensor(scores).topk(20).indices.numpy()  # users × 20 item numbers, best first
+
+
+def ndcg(lists, hidden):
+    hits = np.take_along_axis(hidden.toarray(), lists, axis=1)
+    credit = 1 / np.log2(1 + np.arange(1, 21))
+    ideal = credit.cumsum()[np.minimum(hidden.sum(axis=1), 20).astype(int) - 1]
+    return (hits @ credit / ideal).mean()
+
+
+own = profiles(shown)  # the validation users' profiles, from their shown clicks alone
+print(f"untrained NDCG@20: {ndcg(top_20(predict(vae, shown, own), shown), hidden):.3f}")
+
+# %% [markdown]
+# ### Step 8: train
+#
+# From PyTorch's usual random start, this network needs dozens of **epochs**, or passes over the
+# users. We give it a head start that is not in the paper. Each item gets the same vector on the way
+# in and on the way out, and the two inner layers start by passing their input on. So the network is
+# a rough autoencoder before its first step.
+
+# %% tags=["build"]
+with torch.no_grad():
+    nn.init.normal_(vae.to_items.weight, std=0.05)  # items × width
+    vae.from_clicks.weight[:, : X.shape[1]] = vae.to_items.weight.T
+    nn.init.eye_(vae.to_latent.weight).mul_(2)  # ones down the diagonal, then doubled
+    nn.init.eye_(vae.from_latent.weight).div_(2)
+    vae.to_latent.bias[200:] = -2  # log σ² starts low: little noise at first
+
+# %% [markdown]
+# Every click moves the inner layers, and only its own item's weights in the outer ones. So the inner
+# layers get a much smaller **learning rate**. Only one batch at a time is made dense, and each user
+# gets five new items for her profile in every epoch.
+
+# %% tags=["build"]
+outer = [*vae.from_clicks.parameters(), *vae.to_items.parameters()]
+inner = [*vae.to_latent.parameters(), *vae.from_latent.parameters()]
+groups = [{"params": outer, "lr": 5e-3}, {"params": inner, "lr": 1e-4}]
+optimiser = torch.optim.AdamW(groups, weight_decay=0.1, fused=True)
+for epoch in range(1, 6):
+    vae.train()  # dropout on
+    for rows in np.array_split(rng.permutation(X.shape[0]), min(50, X.shape[0])):
+        loss = negative_elbo(vae, torch.tensor(X[rows].toarray()), profiles(X[rows]))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    lists = top_20(predict(vae, shown, own), shown)
+    print(f"epoch {epoch}: validation NDCG@20 {ndcg(lists, hidden):.3f}")
+
+# %% tags=["hide-input"]
+page.say("Here is our first validation user's list. A tick marks one of her hidden clicks.")
+ticks = np.where(hidden[[0]].toarray()[0, lists[0, :8]], "✓", "")
+page.table(pd.DataFrame({"SCR recommends": titles[lists[0, :8]], "hit": ticks}), index=False)
+
+# %% [markdown]
+# ## Check it
+#
+# The library has its own SCR, written apart from this page's. We train that, pour its weights into
+# our classes, and demand the same profiles, scores and loss.
+
+# %% tags=["check"]
+theirs = scr.fit_vae(lesson, "scr", seed)
+means = theirs.text_encoder.content(some)  # users × the length of its item vectors
+twin = deepcopy(text_encoder)
+twin[1] = nn.Linear(means.shape[1], 128)
+twin.load_state_dict(style_lessons.encoder_weights(theirs.text_encoder))
+profile = twin.eval()(torch.tensor(means)).sigmoid().detach()
+np.testing.assert_allclose(profile, theirs.text_encoder.profiles(some), atol=1e-4)
+
+twin = ClickVAE(X.shape[1], len(styles), theirs.hidden)
+twin.load_state_dict(style_lessons.vae_weights(theirs))
+np.testing.assert_allclose(predict(twin, some, profile), theirs.score(some), atol=1e-3)
+
+torch.manual_seed(seed)  # the same noise for both
+ours = negative_elbo(twin, torch.tensor(some.toarray()), profile)
+torch.manual_seed(seed)
+its = deepcopy(theirs.vae).cpu().negative_elbo(ClickBatch(some, "cpu"), profile, 0.17)
+np.testing.assert_allclose(ours.item(), its.item(), rtol=1e-4)
+
+few = X[X @ known.any(axis=1) <= 5]  # with five labelled items or fewer, there is nothing to draw
+_, shares = content.propagate_labels(few, vectors, known, seed)
+np.testing.assert_array_equal(propagate(few, known, 1)[1], shares > 0)
+print("The profiles, the scores, the loss and the propagated labels agree with the library's.")
+
+# %% [markdown]
+# The library never makes the clicks dense: it adds up only the weights of the items that she clicked.
+# It also has a hand-written gradient for the softmax. That speed buys it a network twice as wide and
+# more epochs, of which it keeps the best on validation.
+#
+# ## Judge it
+#
+# The paper reports an NDCG@20 of 0.157 for SCR, and 0.140 for a plain VAE with no profile (Liang
+# and others, 2018). Scores do not travel between data sets, but that gain of 12% might. We add
+# chapter 1's baselines, which the paper left out, and now use the test users.
+#
+# | Model | What it is |
+# |---|---|
+# | `vae-liang` | the paper's baseline: layers of 600 and 200, dropout at the *input*, β rising to 0.2 |
+# | `vae-cf` | SCR with the profile taken away, and nothing else changed: an **ablation** |
+# | `scr-no-lp` | SCR with no label propagation: its text encoder learns from the VAE's loss alone |
+# | `scr` | the whole method |
+#
+# Liang's settings learn more slowly, so that model gets three times the epochs, and one seed.
+
+# %%
+compared = scr.compare(prepared, results)  # tunes on validation, and scores on test
+
+# %% tags=["hide-input"]
+if note := sentences.about_large_models(scr.candidates(settings), len(prepared.texts)):
+    page.say(note)
+if not prepared.styles:
+    page.say(f"{shop.name} has no styles to learn, so this run compares the models that need none.")
 for other in other_shops:
     its = scr.prepare(other, settings.for_others)
     page.introduce(other, "" if its.styles else "It has no styles, so only some models run on it.")
     if its.styles:
         scr.compare_profiles(its, results)
     scr.compare(its, results)
+table = results.frame(shop.name, "").query("model != 'ours'")
 page.figure(
-    plots.intervals(results.frame(shop.name, ""), ["ndcg@20", "recall@20"], ["scr"]),
+    plots.intervals(table, ["ndcg@20", "recall@20"], ["scr"]),
     f"Finding the hidden clicks of the test users of {shop.name}. Lines are 95% bootstrap "
-    f"intervals over users; ials and the VAEs are means over {page.count(n_seeds, 'seed')}.",
-    alt="A dot and an interval for each model on two measures. The table gives the values.",
+    f"intervals over users; ials and the other VAEs are means over {page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval for each model on two measures, with the value above each dot.",
 )
-page.results_table(results.frame(setting="").query("metric != 'style-auc'"))
-
-# %% [markdown]
-# The paper reports an NDCG@20 of 0.157 for SCR, with or without label propagation, and 0.140 for
-# the plain VAE: a gain of 12%. Absolute scores do not travel between data sets, but a relative gain
-# might. We compare models on the *same* users, which cancels out the fact that some users are
-# easier than others. The paper also says that label propagation costs no accuracy. No test can
-# show that a cost is exactly nothing, so we ask if it is under 2%.
 
 # %% tags=["hide-input"]
 if prepared.styles:
-    gain = results.lift(shop.name, "scr", "vae-cf", "ndcg@20")
-    page.verdict(results, shop, "SCR beats the plain VAE by 12% in NDCG@20", 0.12, gain, "+.1%")
+    gain = results.lift(shop.name, "scr", "vae-liang", "ndcg@20")
+    page.verdict(results, shop, "SCR beats Liang's VAE by 12% in NDCG@20", 0.12, gain, "+.1%")
+    alone = results.lift(shop.name, "scr", "vae-cf", "ndcg@20")
+    page.say(
+        f"But is that the profile's doing? Over the ablation, vae-cf, SCR's change is {alone:+.1%}.",
+        "So any gain comes from the network's other settings, and not from style."
+        if alone.low <= 0
+        else "So here the profile itself helps.",
+    )
     change = results.lift(shop.name, "scr", "scr-no-lp", "ndcg@20")
     claim = "label propagation costs nothing in NDCG@20"
     page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
-for rival in list(compared.tuned)[1:]:
-    gap = results.difference(shop.name, list(vaes)[-1], rival, "ndcg@20")
-    page.say(page.compare(list(vaes)[-1], rival, "ndcg@20", gap))
+last = list(compared.vaes)[-1]
+for rival in [name for name in ("ials", "ease") if name in compared.tuned]:
+    gap = results.difference(shop.name, last, rival, "ndcg@20")
+    page.say(page.compare(last, rival, "ndcg@20", gap))
 
 # %% [markdown]
+# (No test can show that a cost is exactly nothing, so we ask whether it is under 2%.)
+#
+# ## Improve it
+#
+# When a linear model does this well, build on that. Chapter 1's **EASE** predicts each item from
+# all the others, with one matrix of weights $B$: her scores are her row of clicks times $B$. With
+# $P = (X^\top X + \lambda I)^{-1}$, the weights are $B_{ij} = -P_{ij} / P_{jj}$, and 0 on the
+# diagonal. We change three things.
+#
+# 1. **Words.** As in chapter 1, each stem is one more user, who clicked the items that mention it.
+# 2. **Trimming.** Most pairs of items share one user or none, so their small weights are noise. We
+#    move every weight a little towards 0, and stop there. That is **soft thresholding**.
+# 3. **A discount.** Popular items collect weight from everywhere, so we divide each score by a small
+#    power of its item's popularity.
+
+
+# %% tags=["build"]
+def ease(rows, penalty):  # rows: anything × items
+    gram = (rows.T @ rows).toarray()
+    gram[np.diag_indices_from(gram)] += penalty
+    B = torch.linalg.inv(torch.from_numpy(gram)).numpy()
+    B /= -np.diag(B)
+    np.fill_diagonal(B, 0)
+    return B  # items × items
+
+
+def trim(B, threshold):
+    return B - B.clip(-threshold, threshold)
+
+
+def discount(scores, X, power):
+    sales = X.sum(axis=0)
+    return scores * (np.maximum(sales, 1) / sales.mean()) ** -power
+
+
+# %% tags=["build"]
+mentions = (
+    TfidfVectorizer(analyzer=list, dtype=np.float32).fit_transform(documents).T
+)  # stems × items
+B = ease(sparse.vstack([X, 3 * sparse.csr_array(mentions)], "csr"), penalty=30)
+steps = {"EASE with words": shown @ B}
+B = trim(B, threshold=0.004)
+steps["trimmed"] = shown @ B
+steps["and discounted"] = discount(steps["trimmed"], X, power=0.25)
+for name, scores in steps.items():
+    print(f"{name}: validation NDCG@20 {ndcg(top_20(scores, shown), hidden):.3f}")
+print(f"{(B == 0).mean():.0%} of the weights are now 0")
+
+# %% tags=["check"]
+small = lesson.train.commonest(300)
+named = dict(zip(small.items, lesson.shop.texts()[small.items], strict=True))
+its = TrimmedEASE(30, 3, named, threshold=0.004, discount=0.25).fit(small)
+rows = TfidfVectorizer(analyzer=attributes, dtype=np.float32).fit_transform(named.values()).T
+M = small.matrix[small.sizes > 0]
+weights = trim(ease(sparse.vstack([M, 3 * sparse.csr_array(rows)], "csr"), 30), 0.004)
+np.testing.assert_allclose(discount(M @ weights, M, 0.25), its.score(M), atol=1e-3)
+print("Trimmed EASE agrees with the library's.")
+
+# %% [markdown]
+# In the comparison, trimmed EASE has the id `ours`, and validation chose its settings. It may turn
+# all three changes off.
+
+# %% tags=["hide-input"]
+page.results_table(results.frame(setting="").query("metric != 'style-auc'"))
+if ours := compared.tuned.get("ours"):
+    gap = results.difference(shop.name, "ours", "ease", "ndcg@20")
+    page.say(
+        f"Validation chose a word weight of {ours.word_weight}, a threshold of {ours.threshold} and a",
+        f"power of {ours.discount}.",
+        page.compare("ours", "ease", "ndcg@20", gap),
+    )
+
+# %% [markdown]
+# ### A profile, without a network
+#
+# EASE has no profile, but one is easy to add. Guess every *item's* styles, and let a user's profile
+# be the mean over all her items. The best clue to an item's style is the company that it keeps: the
+# known styles of the items that are clicked with it. Chapter 4 will steer by these guesses.
+
+# %% tags=["build"]
+has_label = known.any(axis=1)
+together = (
+    X.T @ X[:, has_label]
+).toarray() ** 2  # items × labelled items; close company counts most
+guesses = together @ known[has_label] / np.maximum(together.sum(axis=1, keepdims=True), 1)
+guesses[has_label] = known[has_label]  # items × styles
+read = shown[[0]] @ guesses / shown[[0]].sum()
+pd.DataFrame(read.tolist(), ["share of her items"], styles).round(2)
+
+# %% [markdown]
+# The library's guesses feed that clue, and the item's text, to a logistic regression. We judge all
+# the profiles by AUC on the test items, beside the paper's own baseline: logistic regression in
+# place of the text encoder.
+
+# %% tags=["hide-input"]
+if prepared.styles:
+    removed = scr.compare_profiles(prepared, results)
+    page.figure(
+        plots.intervals(
+            results.frame(shop.name, "").query("metric == 'style-auc'"), ["style-auc"], ["ours"]
+        ),
+        "Mean AUC over the styles, with 95% intervals over test items. Unlike the other two, ours has "
+        "seen those items' clicks, so it would do worse on an item that is brand new.",
+        alt="A dot and an interval of AUC for logistic regression, the text encoder and our profile.",
+    )
+    claimed = scr.errors_removed(scr.PAPER_AUC["scr"], scr.PAPER_AUC["logistic-regression"])
+    page.say(
+        "The paper's text encoder takes logistic regression's AUC from 0.787 to 0.955. A good baseline",
+        "leaves no room for such a gap, so we compare the share of its errors, 1 − AUC, that goes.",
+    )
+    claim = f"the text encoder removes {claimed:.0%} of logistic regression's errors (1 − AUC)"
+    page.verdict(results, shop, claim, claimed, removed, "+.0%")
+
+# %% [markdown]
+# ## Where it fails
+#
+# A profile can help only if it tells the VAE something that the clicks do not. But it is computed
+# *from* five of those clicks, and the VAE sees them all. It is also noisy. Here we draw everyone's
+# five items a second time.
+
+# %% tags=["hide-input"]
+again, style = profiles(shown), int(own.std(dim=0).argmax())
+_, axes = plt.subplots(figsize=(plots.WIDTH, 3))
+axes.scatter(own[:, style], again[:, style], s=6, alpha=0.4)
+axes.set(
+    xlabel=f"{styles[style]}, from five of her items", ylabel="from another draw", aspect="equal"
+)
+page.figure(
+    axes,
+    "A dot is a validation user. A steady profile would put them all on the diagonal. For this style, "
+    f"the two draws have a correlation of {np.corrcoef(own[:, style], again[:, style])[0, 1]:.2f}.",
+    alt="A scatter plot of one style's entry in two draws of the same users' profiles.",
+)
+
+# %% [markdown]
+# So expect text to help where clicks say little, and not where every user has dozens. The profile's
+# real use is that it is an input with a *meaning*, which we are free to change. That is the next
+# chapter.
+#
 # ## Common mistake: recommending what she already has
 #
 # An autoencoder is trained to rebuild its input, so its highest scores go to the items that she has
 # already clicked. Those must be removed before the list is cut to 20. Here we forget to.
 
 # %%
-raw = vaes["vae-cf"][0].score
-careless = ranking.rank(lambda users: raw(test.shown.matrix[users]), test.hidden)
-careful = ranking.rank_hidden(raw, test)
-left_in, taken_out = (ranking.ndcg(ranks, 20).mean() for ranks in (careless, careful))
-page.say(f"NDCG@20 is {left_in:.3f} with her own items left in, and {taken_out:.3f} without them.")
+scores = predict(vae, shown, own)
+careless = torch.tensor(scores).topk(20).indices.numpy()
+print(f"her own items left in: {ndcg(careless, hidden):.3f}")
+print(f"taken out: {ndcg(top_20(scores, shown), hidden):.3f}")
 
 # %% [markdown]
 # The harm is greatest for the models that remember best, so this mistake can also reverse a
 # comparison.
 #
-# ## Where it fails
-#
-# A profile can help only if it tells the VAE something that the clicks do not. But the profile is
-# computed *from* five of those clicks, and the VAE sees them all. Two checks show how much is left
-# to add. Can a linear model guess a user's profile from a short summary (by PCA) of the plain VAE's
-# scores? And how well does
-# her profile agree with *itself*, when we draw five items again?
-
-# %%
-if prepared.styles:
-    some = test.at_most(2000).shown.matrix
-    first, second = (text_encoders[0].profiles(some, seed=draw) for draw in (0, 1))
-    scores = vaes["vae-cf"][0].score(some)
-    summary = PCA(min(50, min(scores.shape) // 4 + 1), random_state=seed).fit_transform(scores)
-    from_clicks = cross_val_predict(LinearRegression(), summary, first, cv=min(5, len(test)))
-    by_vae, by_draw = (
-        pd.DataFrame(g).corrwith(pd.DataFrame(first)).mean() for g in (from_clicks, second)
-    )
-
-# %% tags=["hide-input"]
-if prepared.styles:
-    page.say(
-        f"The guess has a correlation of {by_vae:.2f} with her profile.",
-        f"A second draw has {by_draw:.2f}.",
-        "So the plain VAE, which has never seen a word or a label, knows her styles as well as the "
-        "profile does. What the profile adds is mostly the luck of the draw."
-        if by_vae >= by_draw
-        else "So the profile holds something that this guess does not.",
-    )
-
-# %% [markdown]
-# Text may help more in a shop whose clicks say less, or whose plain VAE is weaker.
-#
-# So the profile need not make recommendations better. Its real use is that it is an input with a
-# *meaning*, which we are free to change. That is the next chapter.
 # ## On your own shop
 #
 # Given [your own folder](../book/appendix/your-data.md), the chapter ends by making lists. The
@@ -488,7 +711,8 @@ page.explain_export(
 #
 # - Averaging small random sets of labelled items gives many labelled users from few labels.
 # - Remove the words that name the label before you claim to have learnt it from text.
-# - To test one idea, train two models that differ in that idea alone, and pair the comparison.
+# - A VAE for clicks is four layers, a multinomial likelihood and a KL term. It predicts from $\mu$.
+# - To credit one idea, train two models that differ in that idea alone.
 # - Run a strong simple baseline. A gain over the model that you extended is not a gain over all.
 #
 # ## Check yourself
@@ -624,25 +848,22 @@ class ConditionalDecoder(torch.nn.Module):
 check(ConditionalDecoder)
 
 # %% [markdown]
-# ### Exercise 4: an experiment with β
+# ### Exercise 4: an experiment with a stranger's profile
 #
-# What does the KL term buy? Train the plain VAE with `beta=0`, so that nothing charges for
-# information, and compare its best validation NDCG with the chapter's.
+# How much does our trained `vae` lean on the profile? Give each validation user someone else's, and
+# measure NDCG@20 again. Guess the answer first.
 #
 # <details><summary>Hint</summary>
 #
-# `scr.fit_vae(prepared, "vae-cf", seed, beta=0)` trains one. A model keeps each epoch's score in
-# `validation_ndcg`, and the chapter's is `vaes["vae-cf"][0]`.
+# `own` holds the profiles, and `own.roll(1, dims=0)` hands each to the next user. Then use `predict`,
+# `top_20` and `ndcg`.
 #
 # </details>
 
 # %% tags=["hide-cell"]
-free = scr.fit_vae(prepared, "vae-cf", seed, beta=0)
-for model in (vaes["vae-cf"][0], free):
-    page.say(f"With β = {model.beta}, it is {max(model.validation_ndcg):.3f}.")
-page.say(
-    "Expect a small gap: dropout, which blanks parts of the latent vector, may do a similar job."
-)
+for whose, profile in {"her own": own, "a stranger's": own.roll(1, dims=0)}.items():
+    print(f"{whose}: {ndcg(top_20(predict(vae, shown, profile), shown), hidden):.3f}")
+print("The smaller the drop, the more of her style the network reads from her clicks alone.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

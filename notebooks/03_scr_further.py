@@ -38,18 +38,20 @@ n_trees: int = 300  # trees in the random forest
 # %% tags=["hide-input"]
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 from stylerec.book import chapter, page, plots, sentences
 from stylerec.chapters import injection, lists, scr
 from stylerec.chapters.cache import cached
+from stylerec.chapters.steering import Outcome
 from stylerec.data import load_all
-from stylerec.evaluation import ranking
+from stylerec.evaluation import intervals, ranking
 from stylerec.recommenders.baselines import EASE, Popularity
 from stylerec.recommenders.factors import IALS
 from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.scr import content, rivals
-from stylerec.scr.steering import guess_styles
 
 results = chapter.start(globals())
 settings = results.settings
@@ -93,8 +95,9 @@ predictors = {
 measure = prepared.style_auc("test")
 by_style = {name: measure.by_style(runs, vectors) for name, runs in predictors.items()}
 page.table(pd.DataFrame(by_style, prepared.styles))
-for name, runs in predictors.items():
-    results.put(shop.name, name, "style-auc", scr.mean_auc(prepared, runs))
+draws = {name: scr.auc_draws(prepared, runs) for name, runs in predictors.items()}
+for name, found in draws.items():
+    results.put(shop.name, name, "style-auc", intervals.summarise(found, centre=True))
 page.figure(
     plots.intervals(results.frame(shop.name, ""), ["style-auc"], ["scr"]),
     "The mean of each column above. Lines are 95% bootstrap intervals over test items. They move "
@@ -102,27 +105,25 @@ page.figure(
     alt="A dot and an interval for the mean AUC of each of six predictors.",
 )
 
-
-def auc_gap(model, rival):
-    gap = scr.mean_auc(prepared, predictors[model], minus=(prepared, predictors[rival]))
-    results.put(shop.name, model, "style-auc", gap, minus=rival)
-    return gap
-
-
 # %% [markdown]
-# The paper's best encoder has the Gaussian prior. It is 0.172 above logistic regression, 0.006
-# above the encoder with no prior, and 0.005 above the one with a Dirichlet prior.
+# The paper's best encoder has the Gaussian prior. It is 0.172 above logistic regression, 0.006 above
+# the encoder with no prior, and 0.005 above the one with a Dirichlet prior. Our rivals start so much
+# higher than its own that some of those gaps would need an AUC above 1. So every comparison here gets
+# the chapter's rule: what share of the rival's errors, 1 − AUC, does the model remove? The paper's
+# shares come from the means of its Table 3.
 
 # %% tags=["hide-input"]
-claim = "with a Gaussian prior, the text encoder beats logistic regression by 0.172 in mean AUC"
-page.verdict(results, shop, claim, 0.172, auc_gap("scr-gaussian", "logistic-regression"))
-gaps = {rival: auc_gap("scr-gaussian", rival) for rival in ("scr", "scr-dirichlet")}
-claim = "the Gaussian prior is best, 0.006 above no prior"
-page.verdict(results, shop, claim, 0.006, gaps["scr"], "+.4f")
-claim = "the Gaussian prior is 0.005 above the Dirichlet"
-page.verdict(results, shop, claim, 0.005, gaps["scr-dirichlet"], "+.4f")
-claim = "the text encoder beats a random forest in mean AUC"
-page.verdict(results, shop, claim, 0, auc_gap("scr", "random-forest"))
+called = {"scr": "the plain text encoder", "scr-gaussian": "the Gaussian prior"}
+called |= {"scr-dirichlet": "the Dirichlet prior", "random-forest": "a random forest"}
+called |= {"logistic-regression": "logistic regression"}
+pairs = [("scr-gaussian", rival) for rival in ("logistic-regression", "scr", "scr-dirichlet")]
+for model, rival in [*pairs, ("scr", "random-forest")]:
+    gap = intervals.summarise(draws[model] - draws[rival], centre=True)
+    results.put(shop.name, model, "style-auc", gap, minus=rival)
+    claimed = scr.errors_removed(scr.PAPER_AUC[model], scr.PAPER_AUC[rival])
+    found = intervals.summarise(scr.errors_removed(draws[model], draws[rival]), centre=True)
+    claim = f"{called[model]} removes {claimed:.0%} of the errors (1 − AUC) of {called[rival]}"
+    page.verdict(results, shop, claim, claimed, found, "+.0%")
 
 # %% [markdown]
 # ### Does the MSE variant collapse?
@@ -138,8 +139,11 @@ for name in ("scr", "scr-mse"):
     page.say(
         f"{name}: a style's standard deviation across users is {spread:.2f}; AUC is {auc:.3f}."
     )
-claim = "the MSE variant collapses, which would put it 0.45 below the paper's encoder in mean AUC"
-page.verdict(results, shop, claim, 0.45, auc_gap("scr", "scr-mse"))
+lost = intervals.summarise((draws["scr"] - draws["scr-mse"]) / (draws["scr"] - 0.5), centre=True)
+claim = (
+    "the MSE variant gives everyone one profile, so loses all the text encoder's lead over chance"
+)
+page.verdict(results, shop, claim, 1, lost, "+.1%")
 
 # %% [markdown]
 # Shares are smaller numbers than yes-or-no targets, so less spread is to be expected. When a loss
@@ -155,7 +159,7 @@ page.verdict(results, shop, claim, 0.45, auc_gap("scr", "scr-mse"))
 
 # %%
 leaky = replace(prepared, mask_names=False)
-guessed = (cached(guess_styles, *prepared.examples) > 0.5).astype("float32")
+guessed = (prepared.guesses.to_numpy() > 0.5).astype("float32")
 larger = {"hidden": 256, "dropout": 0.05, "steps": 4000, "weight_decay": 0.1}
 variants = {
     "names left in": (leaky, fit_encoders(leaky)),
@@ -165,21 +169,95 @@ variants = {
 
 # %% tags=["hide-input"]
 for setting, variant in variants.items():
-    found = scr.mean_auc(*variant)
-    gap = scr.mean_auc(*variant, minus=(prepared, predictors["scr"]))
+    its = scr.auc_draws(*variant)
+    found, gap = (intervals.summarise(values, centre=True) for values in (its, its - draws["scr"]))
     results.put(shop.name, "scr", "style-auc", found, setting)
     results.put(shop.name, "scr", "style-auc", gap, setting, minus="scr")
     page.say(f"With {setting}, the mean AUC is {found.value:.3f}: a change of {gap:+.3f}.")
 
 # %% [markdown]
+# ## Both readings of Algorithm 2
+#
+# The paper's prose gives an example each style that **at least one** of its five items has. Its
+# Algorithm 2 wants **more than one**. Its Table 1 says how often each style is a target, and those
+# shares add up to 0.973 styles an example. Every labelled item has a style, so "at least one" cannot
+# give under 1. That favours the algorithm. The chapter follows the prose, so here we train everything
+# both ways. Each AUC is against its own reading's targets.
+
+# %%
+readings = {"at least one": prepared, "more than one": replace(prepared, strict=True)}
+encoders = {name: scr.fit_text_encoder(its, seed) for name, its in readings.items()}
+vaes = {name: scr.fit_vae(its, "scr", seed) for name, its in readings.items()}
+
+# %% tags=["hide-input"]
+rows, removed = {}, {}
+for name, its in readings.items():
+    removed[name] = scr.compare_profiles(its, results, name)
+    _, targets = content.training_samples(*its.examples, seed, strict=its.strict)
+    runs = injection.plain_and_injected(its, [vaes[name]]).values()
+    before, after = (Outcome.of(run, its.test, its.labels.to_numpy()) for run in runs)
+    results.add(shop.name, "scr", "ndcg@20", before.ndcg[:, 0], name)
+    rows[name] = {
+        "styles an example": targets.sum(axis=1).mean(),
+        "the text encoder's AUC": results.get(shop.name, "scr", "style-auc", name).value,
+        "logistic regression's": results.get(shop.name, "logistic-regression", "style-auc", name)[
+            0
+        ],
+        "SCR's NDCG@20": before.ndcg.mean(),
+        "presence after injection": after.presence.mean(),
+        "NDCG@20 after injection": after.ndcg.mean(),
+    }
+page.table(pd.DataFrame(rows))
+claimed = scr.errors_removed(scr.PAPER_AUC["scr"], scr.PAPER_AUC["logistic-regression"])
+claim = (
+    f"with “more than one”, the text encoder removes {claimed:.0%} of logistic regression's errors"
+)
+page.verdict(results, shop, claim, claimed, removed["more than one"], "+.0%")
+
+# %% [markdown]
+# ### What do the profiles look like?
+#
+# These are the paper's Figure 4 and Table 4, for our training users, by the chapter's reading. Five
+# items have room for only a few styles, which pushes every correlation below zero.
+
+# %% tags=["hide-input"]
+styles, clicks = prepared.styles, prepared.train.matrix
+profiles = {name: pd.DataFrame(e.profiles(clicks), columns=styles) for name, e in encoders.items()}
+_, axes = plt.subplots(figsize=(plots.WIDTH, 1 + 0.27 * len(styles)))
+usual = profiles["at least one"]
+plots.boxes(usual.iloc[:, ::-1], axes, orientation="horizontal", whis=(5, 95), sym="")
+axes.set(xlabel="probability in a user's profile")
+page.figure(
+    axes,
+    "A box holds the middle half of the users, and its whiskers the middle 90%.",
+    alt="A box plot for each style, on a scale from 0 to 1.",
+)
+page.figure(
+    plots.heat_map(usual.corr().mask(np.eye(len(styles), dtype=bool)), "correlation across users"),
+    "Red styles go together in our users' profiles, and blue ones exclude each other.",
+    alt="A heat map of the correlation between each pair of styles, with the numbers in its cells.",
+)
+
+# %% [markdown]
+# The paper says that all styles are at least weakly negatively correlated. In its own table, 26 of
+# the 28 pairs are. We hold it to that share.
+
+# %% tags=["hide-input"]
+upper = np.triu_indices(len(styles), k=1)
+for name, found in profiles.items():
+    share = intervals.bootstrap(lambda p: (np.corrcoef(p.T)[upper] < 0).mean(), found.to_numpy())
+    claim = f"93% of the pairs of styles are negatively correlated (with “{name}”)"
+    page.verdict(results, shop, claim, 26 / 28, share, ".0%")
+
+# %% [markdown]
 # ## The click VAE: one search for all three
 #
 # If only one model is tuned, a comparison measures the tuning. So every setting below is tried on
-# all three VAEs, on validation, and the chapter gives all three the same one. (We found that one by
-# a wider search on the plain VAE alone, which could favour it a little.) The first row is the
-# chapter's: 400 hidden units, 400 latent dimensions, and dropout at the decoder's input, where the
-# paper puts it (ours spares the profile). **Dropout** blanks some of a layer's inputs at random
-# during training.
+# SCR and its two ablations, on validation, and the chapter gives all three the same one. (We found
+# that one by a wider search on the plain VAE alone, which could favour it a little.) The first row
+# is the chapter's: 400 hidden units, 400 latent dimensions, and dropout at the decoder's input,
+# where the paper puts it (ours spares the profile). **Dropout** blanks some of a layer's inputs at
+# random during training.
 
 # %%
 SEARCH = {
@@ -190,7 +268,8 @@ SEARCH = {
 }
 searched = {
     name: {
-        model: scr.fit_vae(prepared, model, seed, **changes) for model in scr.vae_names(prepared)
+        model: scr.fit_vae(prepared, model, seed, **changes)
+        for model in scr.vae_names(prepared)[1:]
     }
     for name, changes in SEARCH.items()
 }
@@ -206,17 +285,22 @@ page.say(f"Those are validation NDCG@20s. The best mean is for: {scores.mean(axi
 # The paper found that a Dirichlet prior on the latent vector did not help. It also replaced the KL
 # term with an **adversary**, a small network that tries to tell latent vectors from plain noise
 # while the encoder tries to fool it. That gained 0.002 in NDCG@20, for five times as many epochs.
-# We give both variants two prices $\beta$ to choose from, and twice the epochs.
+# We let each variant choose between two prices $\beta$, at the usual number of epochs. Then the
+# adversary is trained for five times as many, as in the paper, and the Dirichlet for twice as many.
 
 # %%
 fitted = {"scr": searched["the chapter's"]["scr"]}
 fitted["scr-input-dropout"] = searched["dropout at the input"]["scr"]
-for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items():
-    tries = [
-        scr.fit_vae(prepared, "scr", seed, prior=prior, beta=beta, epochs=2 * epochs)
-        for beta in prices
-    ]
+for prior, prices, times in [("dirichlet", (0.17, 0.5), 2), ("adversarial", (0.17, 5), 5)]:
+    tries = [scr.fit_vae(prepared, "scr", seed, prior=prior, beta=beta) for beta in prices]
+    beta = max(tries, key=lambda vae: max(vae.validation_ndcg)).beta
+    tries.append(scr.fit_vae(prepared, "scr", seed, prior=prior, beta=beta, epochs=times * epochs))
     fitted[f"scr-{prior}-code"] = max(tries, key=lambda vae: max(vae.validation_ndcg))
+    scores = " and ".join(f"{max(vae.validation_ndcg):.3f}" for vae in tries[:2])
+    page.say(
+        f"{prior.capitalize()}: the two prices score {scores} on validation, and the longer run",
+        f"{max(tries[2].validation_ndcg):.3f}. We test the best of the three.",
+    )
 
 # %% [markdown]
 # ### The paper's other baseline
@@ -286,7 +370,7 @@ def without_labels(its):
     models = {name: lists.fitted(model, its.train) for name, model in tuned.items()} | fit_cslim(
         its
     )
-    return models | {name: scr.fit_vae(its, name, seed) for name in scr.vae_names(its)[:2]}
+    return models | {name: scr.fit_vae(its, name, seed) for name in scr.vae_names(its)[1:3]}
 
 
 # %% tags=["hide-input"]

@@ -26,18 +26,16 @@
 #
 # **You will learn to**
 #
-# - steer a trained model by changing its condition;
-# - measure both what steering gains and what it costs, and compare methods at equal gain;
-# - notice when a model is marking its own homework.
+# - steer a trained model, by changing its condition or by re-ranking its scores;
+# - measure what steering gains and what it costs, and compare methods at equal gain;
+# - test it on wishes that real customers made.
 #
-# **You need** chapter 3. **Time:** about 40 minutes.
+# **You need** [chapter 3](03_scr.ipynb). **Time:** about 90 minutes.
 #
 # ## Set-up
-#
-# The first cell holds everything that you can change when you re-execute the chapter.
 
 # %% tags=["parameters"]
-data: str = "goodbooks"  # names or folders, comma-separated; the first is walked through
+data: str = "goodbooks,rent-the-runway"  # the first needs styles; another may have occasions
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many trained models are steered
 device: str = "auto"  # auto, cpu or cuda
@@ -50,56 +48,85 @@ epochs: int = 12  # passes of the click VAE over the training users
 wanted_lift: float = 3.0  # the methods are compared at this lift, or as near as they can get
 export_model: str = ""  # steers a shop's own lists; empty takes the best on validation
 
-# %% tags=["hide-input"]
-from functools import partial
-
-import matplotlib.pyplot as plt
+# %% tags=["build"]
 import numpy as np
 import pandas as pd
+import torch
+from torch.nn import functional as F
+
+pd.set_option("display.precision", 3)
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
 
 from stylerec.book import chapter, explorers, page, plots, sentences
 from stylerec.book.exercises import check
-from stylerec.chapters import injection, steering
-from stylerec.chapters.injection import STRENGTHS, fit_restyler, lists_of
+from stylerec.chapters import injection, lessons, style_lessons, wishes
 from stylerec.chapters.steering import Outcome
 from stylerec.data import load_all
-from stylerec.data.boutique import simulate
-from stylerec.data.timed import TimedClicks
 from stylerec.evaluation import intervals
-from stylerec.recommenders.base import top_lists, top_matrix
-from stylerec.recommenders.top import top_places
 from stylerec.scr import feedback
-from stylerec.scr.restyler import METHODS
+from stylerec.scr.wishes import recent_counts, suitability
 
-# %% tags=["hide-input"]
 results = chapter.start(globals())
 settings = results.settings
-shop, *other_shops = load_all(data, injection.TABLES)
-
-# %% [markdown]
-# These are chapter 3's models. They come from the cache if that chapter has been executed, and are
-# trained here if not.
-
-
-# %%
+shop, *other_shops = shops = load_all(data, injection.TABLES)
 prepared = injection.prepare(shop, settings)
-models = injection.fit_models(prepared)
-model, styles, test = models[0], prepared.styles, prepared.test
-page.introduce(shop, f"We steer the lists of its {len(test):,} test users.")
+models = injection.Models(prepared)  # chapter 3's: from the cache, or else trained here
+lesson, note = style_lessons.styled(prepared)
+taught = models if lesson is prepared else injection.Models(lesson)
+model, users = taught.vaes[0], lesson.validation.at_most(1000)
 
 # %% [markdown]
-# ## The idea: tell the decoder something else
+# ## The problem
 #
-# The encoder gets her own profile, and the decoder gets the one that she wants.
+# We start where chapter 3 ended: with a trained SCR, and some validation users. We may count with the
+# labels of the training and validation items. The test items' labels stay hidden, so each validation
+# item's label gets a weight above 1 to stand in for them.
+
+# %% tags=["data"]
+weights = style_lessons.vae_weights(model)  # by layer, under the names of chapter 3's ClickVAE
+shown, hidden = users.shown.matrix.toarray(), users.hidden.toarray()  # users × items, 0 or 1
+own = model.text_encoder.profiles(users.shown.matrix)  # users × styles
+styles, titles = lesson.styles, lesson.shop.titles()[lesson.train.items].to_numpy()
+labels = lesson.labels_for_choosing()  # items × styles: for counting, never for steering
+guesses = lesson.guesses.to_numpy()  # items × styles: chapter 3's chance of each style
 
 # %% tags=["hide-input"]
-boxes = {"her own\nprofile": (1.2, 1), "the wanted\nprofile": (3.6, 1), "her clicks": (0, 0)}
-boxes |= {
-    "encoder": (1.2, 0),
-    "latent\nvector": (2.4, 0),
-    "decoder": (3.6, 0),
-    "a score for\neach item": (4.8, 0),
-}
+names = lesson.shop.titles() + " [" + lesson.shop.column("styles").str.replace("|", ", ") + "]"
+names = names.str.removesuffix(" []")[lesson.train.items].to_numpy()
+
+
+def show_lists(lists):  # the first user's, by heading
+    page.table(
+        pd.DataFrame({head: names[items[0, :7]] for head, items in lists.items()}), index=False
+    )
+
+
+page.introduce(
+    lesson.shop,
+    note,
+    "Here is the first of the users, not a flattering one. True styles are in square brackets.",
+)
+show_lists({"some of her items": np.flatnonzero(shown[0])[None]})
+
+# %% [markdown]
+# ## The idea, on a toy
+#
+# With three styles, take a reader whose own profile $s$ is (0.9, 0.1, 0.4), and who asks for the
+# second. The paper's wanted profile $s'$ is **one-hot**: (0, 1, 0). The encoder gets $s$, and the
+# decoder $s'$.
+#
+# $$\mu = \text{encoder}(\text{clicks},\, s) \qquad \text{scores} = \text{decoder}(\mu,\, s')$$
+#
+# Why should that work? In training the decoder was always told her styles, so the latent vector had
+# no need to carry them, and the KL term charged for whatever it did carry. So we hope that $\mu$
+# holds the *rest* of her taste: long books, say, or recent ones.
+
+# %% tags=["hide-input"]
+boxes = {"her own profile\n(0.9, 0.1, 0.4)": (1.2, 1), "the wanted profile\n(0, 1, 0)": (3.6, 1)}
+boxes |= {"her clicks": (0, 0), "encoder": (1.2, 0), "latent\nvector": (2.4, 0)}
+boxes |= {"decoder": (3.6, 0), "a score for\neach item": (4.8, 0)}
 page.figure(
     plots.diagram(boxes, [(0, 3), (1, 5), (2, 3), (3, 4), (4, 5), (5, 6)], learnt=[3, 5]),
     "Style injection. The blue networks are chapter 3's, unchanged. In training, the two profiles were "
@@ -108,373 +135,425 @@ page.figure(
 )
 
 # %% [markdown]
-# This is the whole method. With $s$ for her own profile, and $s'$ for the one that she wants:
+# ## Build it
 #
-# $$z = \text{encoder}(\text{clicks},\, s) \qquad \text{scores} = \text{decoder}(z,\, s')$$
+# ### Step 1: encode with one profile, and decode with another
 #
-# The paper's choice of wanted profile is **one-hot**: 1 for the style asked for, and 0 for all the
-# rest. With three styles, a reader whose own profile is (0.9, 0.1, 0.4) and who asks for the second
-# is decoded as (0, 1, 0).
-#
-# Here is the first validation user, not a flattering one. We ask for a style from the middle of
-# her profile: a plausible wish, but not what she usually reads.
+# These are chapter 3's two halves, as plain functions of the trained weights. The encoder runs
+# once, as no wish changes it.
 
-# %%
-reader = prepared.validation.shown.rows([0])
-own = model.text_encoder.profiles(reader.matrix)[0]
-favourite, *others = (styles[number] for number in np.argsort(-own))
-wish = others[len(others) // 2]
-wanted = feedback.one_hot(styles, wish)
+
+# %% tags=["build"]
+def layer(name, inputs):
+    return F.linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+
+def encode(clicks, profile):  # users × items, and users × styles
+    joined = torch.cat([F.normalize(torch.tensor(clicks)), torch.tensor(profile)], dim=1)
+    return layer("to_latent", layer("from_clicks", joined).tanh()).chunk(2, dim=1)[0]  # μ alone
+
+
+def decode(mu, profile):  # one profile for each user, or one for all
+    profile = torch.tensor(profile).float().expand(len(mu), -1)
+    inner = layer("from_latent", torch.cat([mu, profile], dim=1)).tanh()
+    return layer("to_items", inner).numpy()  # users × items
+
+
+def top_20(scores):
+    return torch.tensor(np.where(shown > 0, -np.inf, scores)).topk(20).indices.numpy()
+
+
+# %% [markdown]
+# Our reader asks for a style from the middle of her profile: a plausible wish, but not her usual.
+
+# %% tags=["build"]
+ranked = np.argsort(-own[0])
+favourite, wish = ranked[0], ranked[len(styles) // 2]
+one_hots = np.eye(len(styles), dtype=np.float32)  # row n is the wish for style n
+mu = encode(shown, own)
+plain, injected = decode(mu, own), decode(mu, one_hots[wish])
+print(f"She leans to {styles[favourite]}, and asks for {styles[wish]}.")
 
 # %% tags=["hide-input"]
-page.say(
-    f"Her items include: {'; '.join(shop.titles()[reader.items[reader.matrix.indices[:4]]])}.",
-    f"The five drawn for her profile make {favourite} her leading style. She asks for {wish}.",
-    "Each item's true styles are in square brackets.",
-)
-names = shop.titles() + " [" + shop.column("styles").str.replace("|", ", ") + "]"
-scorers = {"before": model.score, f"after injecting {wish}": partial(model.inject, style=wanted)}
-tops = {name: top_lists(score, reader, 8).set_index("rank") for name, score in scorers.items()}
-shown = pd.DataFrame({name: top["item_id"].map(names) for name, top in tops.items()})
-page.table(shown.replace(r" \[\]$", "", regex=True).reset_index(), index=False)
+show_lists({"before": top_20(plain), f"after injecting {styles[wish]}": top_20(injected)})
 
 # %% [markdown]
 # Ask two things of the right-hand list. Does it have the style? And would you still know that it is
-# hers? If not, the injection has overshot, and the rest of this chapter is about doing better.
+# hers?
 #
-# ### Where the wanted profile comes from
+# ### Step 2: profiles from a quiz, or from ratings
 #
-# Any profile can be injected, so each kind of feedback only has to be turned into one. A **blend**
-# goes part of the way to the one-hot. A **quiz** sets the styles that she answered, from 1 ("not
-# for me") to 5 ("love it"). And the text encoder can read a profile from the items that she **rated
-# highest**. With no feedback, she keeps her own profile. Any profile read from five items is noisy.
+# Any profile can be injected, so each kind of feedback only has to be turned into one. A **quiz**
+# sets the styles that she answered, from 1 ("not for me") to 5 ("love it"), and leaves the others.
+# For **ratings**, we give the text encoder her best-rated items alone.
 
-# %%
-profiles = {
-    "no feedback": feedback.from_quiz(own, styles, {}),
-    "one-hot": wanted,
-    "a half blend": feedback.blend(own, wanted, 0.5),
-    f"quiz: {wish} 5, {favourite} 2": feedback.from_quiz(own, styles, {wish: 5, favourite: 2}),
-}
-if "rating" in shop["interactions"]:
-    ratings = (shop["interactions"], shop.scale("rating")[1])
-    profiles["her ratings"] = feedback.from_ratings(model.text_encoder, reader, *ratings)[0]
+# %% tags=["data"]
+loved = style_lessons.best_rated(lesson, users.shown.rows([0]))  # all her items, if none is rated
+item_vectors = model.text_encoder.vectors  # items × the length of a word vector
+reader = style_lessons.encoder_weights(model.text_encoder)  # its linear layers are 1, 3 and 5
 
+
+# %% tags=["build"]
+def from_quiz(profile, answers):  # answers: from a style's number to a score from 1 to 5
+    profile = profile.copy()
+    for style, answer in answers.items():
+        profile[style] = (answer - 1) / 4
+    return profile
+
+
+def from_items(items):  # chapter 3's text encoder, on the mean of some items' vectors
+    x = torch.tensor(item_vectors[items].mean(axis=0))
+    for n in (1, 3):
+        x = F.linear(x, reader[f"{n}.weight"], reader[f"{n}.bias"]).relu()
+    return F.linear(x, reader["5.weight"], reader["5.bias"]).sigmoid().numpy()
+
+
+wanted = {"her own": own[0], "one-hot": one_hots[wish]}
+wanted |= {"quiz": from_quiz(own[0], {wish: 5, favourite: 2}), "ratings": from_items(loved[:5])}
+table = pd.DataFrame(wanted, styles).T.iloc[:, [favourite, wish]].astype(float).round(2)
+lists = [top_20(decode(mu, profile))[0] for profile in wanted.values()]
+table.assign(new_in_her_top_20=[len(set(items) - set(lists[0])) for items in lists])
+
+# %% [markdown]
+# ### Step 3: measure the gain and the cost
+#
+# One list proves nothing, so every user asks for every style in turn. The paper judges the lists with
+# its own text encoder. But then the model marks its own homework: if the encoder took every tale of
+# knights for history, the decoder would learn the same mistake, and the two would agree. We have true
+# labels, so we count.
+#
+# - **Presence** is the share of a list that has the style asked for. Its **lift** is the rise over
+#   the plain lists: 1 means twice as much, and 3 means four times.
+# - **NDCG** against all her hidden items says what the steering cost. As a share of the plain lists',
+#   it is the **NDCG kept**.
+# - **Style NDCG** is against only her hidden items *of that style*, where she has any. It asks
+#   whether the romance that we added is her kind of romance.
+
+
+# %% tags=["build"]
+def ndcg(lists, right):  # one per user; NaN if she has no right answer
+    credit, n_right = 1 / np.log2(np.arange(2, 22)), right.sum(axis=1).astype(int)
+    ideal = np.r_[np.nan, credit.cumsum()][np.minimum(n_right, 20)]
+    return np.take_along_axis(right, lists, axis=1) @ credit / ideal
+
+
+def measure(scores_for):  # a function from a style's number to scores, users × items
+    rows = []
+    for style in range(len(styles)):
+        lists, has = top_20(scores_for(style)), labels[:, style]
+        found = {"presence": has[lists].mean(axis=1), "NDCG": ndcg(lists, hidden)}
+        rows.append(pd.DataFrame(found | {"style NDCG": ndcg(lists, hidden * (has > 0))}))
+    return pd.concat(rows).groupby(level=0).mean().mean()  # over her styles, then over users
+
+
+before, after = measure(lambda style: plain), measure(lambda style: decode(mu, one_hots[style]))
+print(f"lift {after['presence'] / before['presence'] - 1:.2f}")
+print(f"NDCG kept {after['NDCG'] / before['NDCG']:.2f}")
+pd.DataFrame({"plain": before, "one-hot": after})
+
+# %% [markdown]
+# ### Step 4: a strength
+#
+# A shop will want to say *how much*. Any method gets a **strength** if we interpolate between the
+# plain scores and its own. At 0 nothing changes, 1 is the method as it stands, and 2 doubles its
+# change.
+#
+# $$\text{scores} = \text{plain} + \text{strength} \times (\text{steered} - \text{plain})$$
+
+
+# %% tags=["build"]
+def curve(plain, steered_for, strengths=(0, 0.5, 1, 1.5, 2.5)):
+    changes = [steered_for(style) - plain for style in range(len(styles))]
+    found = {s: measure(lambda style, s=s: plain + s * changes[style]) for s in strengths}
+    return pd.DataFrame(found).T.rename_axis("strength")
+
+
+curves = {"one-hot": curve(plain, lambda style: decode(mu, one_hots[style]))}
+curves["one-hot"]
+
+# %% [markdown]
+# **Try it** on six users. A strength of 1 is the paper's injection.
 
 # %% tags=["hide-input"]
-def new_items(model, users, profile):
-    before = top_matrix(model.score, users, 20)
-    injected = model.inject(users.matrix, profile)
-    return (top_places(injected, users.matrix, 20).sign() > before).sum(axis=1)
-
-
-summary = pd.DataFrame(profiles, styles).T[[favourite, wish]].add_suffix(" in the profile")
-summary["new items in her top 20"] = [new_items(model, reader, p)[0] for p in profiles.values()]
-page.table(summary)
+readers = users.shown.rows(np.arange(6))
+explorers.injection(model, readers, styles, lesson.shop.titles(), lesson.labels)
 
 # %% [markdown]
-# The paper also suggests reading the profile from her **last five** items, so that the list follows
-# her mood while the latent vector still holds her whole history. That needs times, so we try it on
-# `boutique`, our **simulated** shop. Its tastes never change, so this shows only the mechanism.
-
-# %%
-boutique = simulate().shop
-few = settings.for_others.but(min_items=5, min_users=5, n_seeds=1)
-(small,) = injection.fit_models(injection.prepare(boutique, few))
-visitors = TimedClicks.from_table(boutique["interactions"], small.clicks.items)
-moved = new_items(small, visitors, feedback.from_recent(small.text_encoder, visitors))
-page.say(f"In the simulated shop, the last five items replace {moved.mean():.1f} of a top 20.")
-
-# %% [markdown]
-# ## The paper's measure
+# ### Step 5: the obvious rival
 #
-# One list proves nothing. So we ask every test user's list for every style in turn, and keep each
-# top 20, both `plain` and `injected`.
+# **Re-ranking** keeps the plain scores, and adds a bonus to each item for its chance of having the
+# style. It needs no conditional model, only chapter 3's guesses, which saw no label that was kept
+# back. The 3 merely sets what a strength of 1 means.
 
-
-# %%
-runs = [lists_of(fit_restyler(prepared, m, "one-hot-dial"), test, [0, 1]) for m in models]
-plain, injected = zip(*runs, strict=True)  # each holds, for each seed, a list per style and user
+# %% tags=["build"]
+curves["rerank"] = curve(plain, lambda style: plain + 3 * guesses[:, style])
+curves["rerank"]
 
 # %% [markdown]
-# The paper draws five items from each injected list and gives them to the model's own text encoder,
-# as if they were a user's history. It then subtracts the user's own profile. This is its Figure 6,
-# on our data.
+# ### Step 6: compare at equal presence
+#
+# Any method can buy presence with relevance, and a strength of 1 means something different for
+# each. So pick one presence, and read every curve there, by joining its points with straight lines.
 
-# %%
-own_profiles = np.mean([m.text_encoder.profiles(test.shown.matrix) for m in models], axis=0)
-read = [
-    list(map(m.text_encoder.profiles, lists)) for m, lists in zip(models, injected, strict=True)
-]
-read = np.mean(read, axis=0)  # style injected × user × style read
-shift = (read - own_profiles).mean(axis=1)
 
-# %% tags=["hide-input"]
-axes = plots.heat_map(pd.DataFrame(shift, styles, styles), "mean change in the profile")
-axes.set(ylabel="style injected", xlabel="style that the text encoder reads from the list")
-page.figure(
-    axes,
-    "Each row is one injection. If injection works, the diagonal is the largest entry of its row, "
-    f"as it is in {(shift.argmax(axis=1) == np.arange(len(styles))).sum()} of these {len(styles)}.",
-    alt="A heat map of injected style against detected style, with each change written in its cell.",
+# %% tags=["build"]
+def at_presence(curve, target):
+    rising = curve.loc[: curve["presence"].idxmax()].reset_index()  # too much strength can lower it
+    return rising.apply(lambda column: np.interp(target, rising["presence"], column))
+
+
+target = after["presence"]  # what the paper's method reaches
+pd.DataFrame({name: at_presence(curves[name], target) for name in curves}).T
+
+# %% [markdown]
+# ## Check it
+#
+# The library has its own injection, quiz and measures. They must agree with ours.
+
+# %% tags=["check"]
+histories = users.shown.matrix
+np.testing.assert_allclose(injected, model.inject(histories, one_hots[wish]), atol=1e-3)
+theirs = feedback.from_quiz(own[0], styles, {styles[wish]: 5, styles[favourite]: 2})
+np.testing.assert_allclose(wanted["quiz"], theirs)
+theirs = model.text_encoder.predict(item_vectors[loved[:5]].mean(axis=0, keepdims=True))
+np.testing.assert_allclose(wanted["ratings"], theirs[0], atol=1e-4)
+
+its = Outcome.of(
+    injection.lists_of(next(taught.restylers("one-hot-dial")), users, [1]), users, labels
 )
+theirs = [its.presence.mean(), np.nanmean(its.ndcg), its.style_ndcg_by_user().mean()]
+np.testing.assert_allclose(after, theirs, atol=2e-3)
+print("The injected scores, both profiles and all three measures agree with the library's.")
 
 # %% [markdown]
-# The paper's headline is that the injected style's **presence** rises by 133%. It gives no formula.
-# We compare the injected style's entry after injection with its entry in the users' own profiles.
-# The paper speaks of an *average* rise, which can be read in two ways, so we judge both: the mean
-# of each style's rise, and the rise in the mean over styles. A rare style dominates the first. If
-# one goes from 2% to 6%, and another from 30% to 36%, the mean rise is 110%, but the mean rises 31%.
-
-# %%
-asked_entry = read.diagonal(axis1=0, axis2=2)  # user × style
-readings = {
-    "mean of the rises": lambda new, old: (new.mean(axis=0) / old.mean(axis=0)).mean() - 1,
-    "rise in the mean": lambda new, old: new.mean() / old.mean() - 1,
-}
-for reading, rise in readings.items():
-    found = intervals.bootstrap(rise, asked_entry, own_profiles)
-    results.put(shop.name, "one-hot", "presence-lift", found, f"by the text encoder, {reading}")
-    claim = f"injection raises presence by 133%, as the text encoder sees it ({reading})"
-    page.verdict(results, shop, claim, 1.33, found, "+.0%")
-
-# %% [markdown]
-# A verdict can turn on a formula that a paper leaves out. Trust the size more than the label.
+# The library scores a few hundred users at a time, and keeps only their lists. So its memory does not
+# grow with users × items, as ours does.
 #
-# ## An independent measure
+# ## Judge it
 #
-# In that test the model marks its own homework. If the text encoder mistook every tale of knights
-# for history, the decoder would learn the same mistake, and the two would agree. We have the true
-# labels, so we can simply count. The scale is different: a profile says whether *any* of five items
-# has a style, which is often true already, while a count gives the style's *share* of the list. So
-# the same change can look larger when counted.
-
-# %%
-truth = prepared.labels.to_numpy()
-before, after = Outcome.of(plain, test, truth), Outcome.of(injected, test, truth)
+# The paper's headline is that an injected style's presence rises by 133% on average. For that claim
+# we use its own measure, on the test users: the text encoder reads five items from each injected
+# list, and we compare the asked-for style's entry with the one in her own profile.
 
 # %% tags=["hide-input"]
-shares = {"plain": before.presence.mean(axis=0), "one-hot": after.presence.mean(axis=0)}
-shares = 100 * pd.DataFrame(shares, styles).sort_values("one-hot")
-axes = shares.plot.barh(color=["#c9c9c9", plots.BLUE], width=0.75, figsize=(plots.WIDTH, 3.6))
+test = prepared.test
+runs = injection.plain_and_injected(prepared, models.vaes)
+theirs, read = injection.read_back(models.vaes, test, runs["one-hot"])
+pair = read.diagonal(axis1=0, axis2=2), theirs  # each is users × styles
+rise = intervals.bootstrap(lambda new, old: (new.mean(axis=0) / old.mean(axis=0)).mean() - 1, *pair)
+pooled = intervals.bootstrap(lambda new, old: new.mean() / old.mean() - 1, *pair)
+for reading, found in {"mean of the rises": rise, "rise in the mean": pooled}.items():
+    results.put(shop.name, "one-hot", "presence-lift", found, f"by the text encoder, {reading}")
+claim = (
+    "injection raises presence by 133%, as the text encoder sees it (we take the mean of the styles' "
+    f"rises; the rise in their mean is {pooled.value:+.0%})"
+)
+page.verdict(results, shop, claim, 1.33, rise, "+.0%")
+
+truth = prepared.labels.to_numpy()
+shares = {
+    name: Outcome.of(lists, test, truth).presence.mean(axis=0) for name, lists in runs.items()
+}
+shares = 100 * pd.DataFrame(shares, prepared.styles).sort_values("one-hot")
+axes = shares.plot.barh(color=["#c9c9c9", plots.BLUE], width=0.75, figsize=(plots.WIDTH, 3.4))
 axes.set(xlabel="% of the top 20 that truly has the style")
 page.figure(
     axes,
-    f"By the true labels. Averaged over styles, the requested style fills {shares['plain'].mean():.0f}% "
-    f"of a plain list and {shares['one-hot'].mean():.0f}% of an injected one.",
+    f"Counted by the true labels, the requested style fills {shares['plain'].mean():.0f}% of a plain "
+    f"list and {shares['one-hot'].mean():.0f}% of an injected one. The paper's measure rises less, "
+    "since it asks whether any of five items has the style, which is often true already.",
     alt="For each style, a bar for its share of plain lists and a bar for its share after injection.",
 )
 
 # %% [markdown]
-# Any method can raise presence by ignoring the user, so presence alone settles nothing. We use
-# three numbers, and a good method has all of them high.
+# The paper gives no formula for its average, hence the two figures. If one style goes from 2% to 6%
+# and another from 30% to 36%, the mean of the rises is 110%, but their mean rises by 31%.
 #
-# - `presence-lift`: the style's true share of the steered lists, over its share of the plain ones,
-#   minus 1. A lift of 1 means twice as much, and 3 means four times.
-# - `ndcg-kept`: the steered lists' NDCG@20 over the plain lists'. At 1, steering cost nothing.
-# - `style-ndcg`: NDCG@20 against only her hidden items *of that style*, where she has any. It asks
-#   whether the romance that we added is her kind of romance.
+# ## Improve it
 #
-# ## Strength, and some rivals
+# Re-ranking works on *any* model's scores, so use the best that we have. In chapter 3, that was not
+# SCR.
 #
-# A shop will want to say *how much*. Any method gets a **strength** if we interpolate between the
-# plain scores and its own.
+# There is also a better way to re-rank. Read her score for item $i$ as the chance that she picks
+# it. Suppose that the fit of an item to a wish is the same for everyone. Then Bayes' rule says to
+# *multiply*:
 #
-# $$\text{scores} = \text{plain} + \text{strength} \times (\text{steered} - \text{plain})$$
+# $$P(i \mid \text{her}, \text{wish}) \;\propto\; P(i \mid \text{her}) \times P(\text{wish} \mid i)$$
 #
-# At 0 nothing changes, 1 is the method as it stands, and 2 doubles its change.
-#
-# **Try it** on the first six validation users. A strength of 1 is the paper's one-hot injection.
+# Take a thriller that scores 0.5 for her and two romances that score 0.1 and 0. A bonus of 0.6 puts
+# both romances above the thriller, even the one that she has no reason to like. Multiplying leaves
+# that one at the bottom. A product is a sum of logarithms, so our `curve` still serves. Two small
+# floors keep the logarithms finite, and allow for wrong guesses.
+
+# %% tags=["data"]
+ease, trimmed = (taught.linear[name].score(histories) for name in ("ease", "ours"))  # users × items
+
+
+# %% tags=["build"]
+def relative(scores):  # a long history has larger scores, so measure them by her best 20
+    best = np.partition(scores, -20, axis=1)[:, -20:].clip(min=0).mean(axis=1, keepdims=True)
+    return scores / np.maximum(best, 1e-9)
+
+
+added, logs = relative(ease), np.log(relative(trimmed).clip(min=0) + 0.05)
+curves["EASE + bonus"] = curve(added, lambda style: added + guesses[:, style])
+curves["trimmed EASE × guess"] = curve(logs, lambda style: logs + np.log(guesses[:, style] + 0.1))
+pd.DataFrame({name: at_presence(curves[name], target) for name in curves}).T
+
+# %% tags=["check"]
+ours = logs + np.log(guesses[:, wish] + 0.1)
+np.testing.assert_allclose(
+    ours, next(taught.restylers("ours")).score(histories, styles[wish]), atol=1e-4
+)
+print("The product agrees with the library's.")
 
 # %% tags=["hide-input"]
-readers = prepared.validation.shown.rows(np.arange(len(prepared.validation))[:6])
-explorers.injection(model, readers, styles, shop.titles(), prepared.labels)
-
-# %% [markdown]
-# **Re-ranking** is the obvious rival: keep the plain scores, and add a bonus to each item for its
-# chance of having the style. It needs no conditional model, only a guess at every item's styles.
-# `rerank-text` asks the text encoder. `rerank` uses a better guess, from a logistic regression that
-# also looks at which items are clicked together. Neither sees a label that was kept back.
-#
-# **`steered`** is ours. SCR's decoder was only ever taught to rebuild *all* of a user's clicks, and
-# a one-hot is a profile that it has hardly seen. So we train a copy on wishes. It also gets a
-# learnt bonus for each style and item, which starts out as `rerank`'s. At each step we
-#
-# 1. hide some of a user's clicks;
-# 2. pretend that she asked for a style that the hidden ones have;
-# 3. reward the network for finding the hidden clicks, above all those of that style.
-#
-# More training might help even with no wishes in it. So there is one more rival, as a control:
-# `rerank-trained` gets the same extra training with meaningless wishes, and is then re-ranked.
-#
-# Here they all are. An item's *guess* is its chance of having the wanted style.
-#
-# | Method | Its scores at strength 1 |
-# |---|---|
-# | `one-hot-dial` | the paper's: the decoder's, given a one-hot profile |
-# | `rerank-text`, `rerank` | the plain scores, plus 3 × the item's guess |
-# | `rerank-trained` | the control's scores, plus 3 × the item's guess |
-# | `steered` | those of the decoder that was trained on wishes |
-#
-# Now we vary each strength on the *validation* users, counting with no test item's label, and see
-# what each gain in presence costs.
-
-# %%
-swept = injection.sweep(prepared, model)  # every method, at each of STRENGTHS
-curves, lifts = swept.curves, swept.lifts
-
-# %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.5), sharex=True)
-colours = [plots.ORANGE, plots.GREY, plots.GREEN, plots.RED, plots.BLUE]
-for (name, curve), colour, marker in zip(curves.items(), colours, "s^Dxo", strict=True):
-    look = {"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1.1}
-    kept = [o.ndcg.mean() / curve[0].ndcg.mean() for o in curve]
-    left.plot(lifts[name], kept, label=name, **look)
-    right.plot(lifts[name], [o.style_ndcg_by_user().mean() for o in curve], **look)
-for panel, measure in ((left, "ndcg-kept"), (right, "style-ndcg")):
-    panel.axvline(swept.lift, color=plots.GREY, linestyle=":")
-    panel.set(xlabel="presence-lift", ylabel=measure)
-figure.legend(loc="outside lower center", ncols=5)
+figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.4), sharex=True)
+colours = [plots.ORANGE, plots.GREY, plots.GREEN, plots.BLUE]
+for panel, name in zip(panels, ["NDCG", "style NDCG"], strict=True):
+    for (method, points), colour, marker in zip(curves.items(), colours, "s^Do", strict=True):
+        panel.plot(
+            points["presence"], points[name], marker + "-", color=colour, ms=3.5, label=method
+        )
+    panel.axvline(target, color=plots.GREY, linestyle=":")
+    panel.set(xlabel="presence", ylabel=name, ylim=0)
+figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
 page.figure(
     figure,
-    f"Presence against relevance, on validation. Each line is one method, at strengths from 0 to "
-    f"{STRENGTHS[-1]}. Higher is better, and the dotted line marks the lift at which we test.",
-    alt="Two panels of four curves: the NDCG kept, and the style NDCG, against the lift in presence.",
+    "The trade-off, on validation. Each line is one method, at strengths from 0 to 2.5. Higher is "
+    "better, and the dotted line marks the presence of the paper's method.",
+    alt="Two panels of four curves: NDCG, and style NDCG, against the presence of the style.",
 )
+show_lists({"one-hot": top_20(injected), "trimmed EASE × guess": top_20(ours)})
 
 # %% [markdown]
-# ## Common mistake: comparing at different strengths
-#
-# Suppose that we set each strength by feel, with a gentle setting for one method and a firm one for
-# another, and then reported only the relevance kept.
+# Now the test. Each strength is set on validation, for one common lift. `one-hot` is the paper's
+# method as it stands, and `one-hot-dial` the same with a strength. `rerank-ease` is EASE with a
+# bonus, and `ours` is the product.
 
 # %%
-by_feel = {"one-hot-dial": 1, "steered": 5}  # places in STRENGTHS
-table = {
-    f"{name} at {STRENGTHS[place]}": {
-        "ndcg-kept": curves[name][place].ndcg.mean() / curves[name][0].ndcg.mean(),
-        "presence-lift": lifts[name][place],
-    }
-    for name, place in by_feel.items()
-}
-page.table(pd.DataFrame(table).T)
+swept = injection.compare(models, results)
+
+# %% tags=["hide-input"]
+page.say(*sentences.about_strengths(swept))
+for other in [other for other in other_shops if not wishes.has_wishes(other)]:
+    its = injection.Models(injection.prepare(other, settings.for_others))
+    page.introduce(other, *sentences.about_strengths(injection.compare(its, results)))
+headline = ["presence-lift", "ndcg-kept", "style-ndcg"]
+page.figure(
+    plots.intervals(results.frame(shop.name, "").query("model != 'plain'"), headline, ["ours"]),
+    f"The test users of {shop.name}, judged by the true labels. The lift and the NDCG kept are measured "
+    "against SCR's plain lists, so a better model can keep more than 1. Lines are 95% bootstrap "
+    f"intervals over users; the methods on SCR are means over {page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval for each method on three measures, with the value above each dot.",
+)
+pairs = [("rerank", "one-hot-dial"), ("rerank-ease", "rerank"), ("ours", "rerank-ease")]
+for pair in [pair for pair in pairs if pair[0] in swept.strengths]:
+    gaps = {m: results.difference(shop.name, *pair, m) for m in ("style-ndcg", "ndcg@20")}
+    page.say(*(page.compare(*pair, metric, gap) for metric, gap in gaps.items()))
+
+# %% [markdown]
+# The two measures can disagree, because they imagine different customers. If she wants *only* romance
+# today, go by style NDCG. If she wants her usual list with some romance in it, go by NDCG.
+#
+# ## A test on real wishes
+#
+# So far nobody has really asked for a style: we pretended that everyone did. But each of Rent the
+# Runway's rentals states its **occasion**, such as a wedding or work. Take that as her wish, and
+# what she rented as the right answer. As in chapter 1, we split by time.
+
+# %% tags=["data"]
+rented = lessons.rentals(shops)
+page.introduce(rented.shop, rented.note)
+log, (start, _) = rented.table, rented.dates
+past = log[log["timestamp"] < start]  # a row for each rental of the training period
+past[["timestamp", "title", "occasion"]].tail(3)
+
+# %% [markdown]
+# The simple answer is to show recent best-sellers *for that occasion*. But that splits a few recent
+# rentals among all the occasions. The same product as before does better in principle. What is
+# popular changes fast, so take $P(i)$ from recent rentals, for any occasion. What a gown is *for*
+# hardly changes, so take $P(\text{wish} \mid i)$ from all time. Five imaginary rentals, shared as
+# the whole shop's are, stop one wedding from making a wedding dress.
+
+# %% tags=["build"]
+age = (past["timestamp"].max() - past["timestamp"]) / pd.Timedelta(days=1)
+ever = pd.crosstab(past["occasion"], past["item_id"])  # occasions × garments
+recent = pd.crosstab(past["occasion"], past["item_id"], 0.5 ** (age / 60), aggfunc="sum").fillna(0)
+
+usual = ever.sum(axis=1) / len(past)  # each occasion's share of all the rentals
+suits = ever.add(5 * usual, axis=0) / (ever.sum() + 5)  # P(wish | garment); columns add up to 1
+for_wish = suits * recent.sum()  # occasions × garments; a rental counts half after 60 days
+
+kinds = past.groupby("item_id")["title"].first()
+best = {name: kinds[row.nlargest(4).index].to_numpy() for name, row in for_wish.iterrows()}
+pd.DataFrame(best, ["first", "second", "third", "fourth"]).T
+
+# %% tags=["check"]
+all_time, lately = (recent_counts(past, ever.columns, ever.index, days) for days in (np.inf, 60))
+np.testing.assert_allclose(
+    for_wish, suitability(all_time, 5) * lately.sum(axis=0), rtol=1e-3, atol=1e-6
+)
+print("The scores for each occasion agree with the library's.")
+
+# %% [markdown]
+# `wish-ndcg` is NDCG@20 against what she rented for that occasion. Every model's settings are
+# chosen on validation, and everything that it knows of a garment comes from earlier rentals.
+#
+# | Model | What it is |
+# |---|---|
+# | `plain` | the best that ignores the wish: recent best-sellers, or chapter 1's winner |
+# | `one-hot` | the paper's method, with the occasions as its styles |
+# | `seasonal-one-hot` | the same, times chapter 1's trend, since the others know the date |
+# | `wish-popularity` | recent best-sellers for that occasion |
+# | `ours` | the product above |
+
+# %% tags=["hide-input"]
+for other in filter(wishes.has_wishes, shops):
+    wishes.compare(other, settings, results)
+    found = results.frame(other.name).query("metric == 'wish-ndcg'")
+    found = found.assign(metric=found["setting"])
+    page.figure(
+        plots.intervals(found, found["metric"].unique(), ["ours"]),
+        f"wish-ndcg in the test period of {other.name}, with 95% intervals over customers. The panels "
+        "have different scales.",
+        alt="A dot and an interval for each model, for new and for returning customers.",
+    )
+    for group in found["metric"].unique():
+        page.say(*sentences.about_wishes(results, other.name, group))
+if not any(map(wishes.has_wishes, shops)):
+    page.say("No data set of this run states occasions, so there is no such test here.")
+
+# %% [markdown]
+# ## Where it fails
+#
+# - **Injection needs a history and a settled catalogue.** Most renters come once, and the stock turns
+#   over. A VAE has little to encode then, and counting is hard to beat.
+# - **A log cannot judge a change of taste.** We score relevance by what she *did* choose, while
+#   steering exists for what she has not chosen yet. Only a live test can say whether she likes it.
+# - **Do not count on a graceful failure.** The paper says that a style opposed to hers does not
+#   take, and leaves her list alone. [The companion page](04_injection_further.ipynb) tests that,
+#   with its claim of diversity and three more ways to steer.
+#
+# ## Common mistake: comparing at different strengths
+#
+# Suppose that we set each strength by feel, gently for one method and firmly for another, and then
+# reported only the relevance.
+
+# %%
+by_feel = {"one-hot": 0.5, "rerank": 2.5}
+rows = {f"{name} at {strength}": curves[name].loc[strength] for name, strength in by_feel.items()}
+pd.DataFrame(rows).T[["NDCG", "presence"]]
 
 # %% [markdown]
 # The first column alone crowns whichever method steered less, and doing nothing at all would beat
 # both. Only the second column gives that away.
 #
-# ## Results
-#
-# So methods must be compared at **equal presence**. We set each strength where its validation curve
-# meets the dotted line, and then test once. `one-hot` is the paper's method as it stands, which is
-# `one-hot-dial` at a strength of 1.
-
-
-# %%
-def compare(prepared):
-    swept = injection.compare(prepared, results)
-    strengths = ", ".join(f"{method} {value:.2f}" for method, value in swept.strengths.items())
-    short = ", ".join(method for method in METHODS if method not in swept.able)
-    page.say(
-        f"We compare at a lift of {swept.lift:.2f}. The strengths for it are: {strengths}.",
-        short and f"These fall far short of it, and are shown at their best: {short}.",
-    )
-
-
-compare(prepared)
-
-# %% tags=["hide-input"]
-for other in other_shops:
-    page.introduce(other)
-    compare(injection.prepare(other, settings.for_others))
-headline = ["presence-lift", "ndcg-kept", "style-ndcg"]
-page.figure(
-    plots.intervals(results.frame(shop.name, "").query("model != 'plain'"), headline, ["steered"]),
-    f"The test users of {shop.name}, judged by the true labels. Lines are 95% bootstrap intervals "
-    f"over users, after averaging {page.count(n_seeds, 'seed')}.",
-    alt="A dot and an interval for each method on three measures. The table gives the values.",
-)
-page.results_table(results.frame(setting="").query("metric in @headline"))
-for pair in [("rerank", "one-hot-dial"), ("steered", "rerank"), ("steered", "rerank-trained")]:
-    gaps = {m: results.difference(shop.name, *pair, m) for m in ("style-ndcg", "ndcg@20")}
-    page.say(*(page.compare(*pair, metric, gap) for metric, gap in gaps.items()))
-if (
-    gaps["style-ndcg"].low
-    <= 0
-    < results.get(shop.name, "steered", "style-ndcg", "minus rerank").low
-):
-    page.say("So what steered gains over rerank may come from more training, not from the wishes.")
-gap = results.difference(shop.name, "steered", "rerank", "presence")
-page.say(f"As a check on equal presence, steered's minus rerank's is {gap:+.3f}.")
-
-# %% [markdown]
-# Read the steps one at a time. From `rerank-text` to `rerank`, only the guesses improve. From
-# `rerank` to `rerank-trained`, only training is added. From there to `steered`, only the requests
-# in that training. Credit each idea with its own step, and no more.
-#
-# The paper offers injection as a way to **diversify**. `diversity` is 1 minus the mean cosine
-# between the text vectors of two items in one list. `coverage` is the share of the catalogue that
-# is shown to anyone, when everyone asks for the same style. The two can disagree: each list may
-# grow more varied while different people's lists grow more alike.
-
-# %% tags=["hide-input"]
-page.results_table(results.frame(shop.name, "").query("metric in ('diversity', 'coverage')"))
-gap = results.difference(shop.name, "one-hot", "plain", "diversity")
-page.verdict(results, shop, "injection makes a list more diverse", 0, gap)
-change = results.lift(shop.name, "one-hot", "plain", "ndcg@20")
-claim = "injection keeps the list relevant (NDCG@20 is no worse)"
-page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
-
-# %% [markdown]
-# ## Where it fails
-#
-# The paper says that injection does not take when the style is negatively correlated with the
-# user's own, and that her list then falls back, gracefully, to what it was. If so, more of her
-# plain list should survive a request for the style most *opposed* to her leading one than a request
-# for the style most *allied* to it. The correlations are those of chapter 3.
-
-# %%
-links = pd.DataFrame(model.text_encoder.profiles(prepared.train.matrix)).corr().fillna(0)
-links = links.mask(np.eye(len(styles), dtype=bool)).iloc[own_profiles.argmax(axis=1)]
-asks = {"most allied": links.idxmax(axis=1), "most opposed": links.idxmin(axis=1)}
-survives = np.mean(list(map(steering.overlap, plain, injected, strict=True)), axis=0)
-everyone = np.arange(len(test))
-
-# %% tags=["hide-input"]
-columns = {
-    "plain list that survives": survives,
-    "style's share, plain": before.presence,
-    "style's share, injected": after.presence,
-    "NDCG kept": after.ndcg / before.ndcg.mean(),
-}
-rows = {
-    ask: {k: v[everyone, style].mean() for k, v in columns.items()} for ask, style in asks.items()
-}
-page.table(pd.DataFrame(rows).T.map("{:.0%}".format))
-gap = intervals.paired_difference(*(survives[everyone, asks[ask]] for ask in reversed(asks)))
-results.put(shop.name, "one-hot", "list-kept", gap, "opposed", minus="allied")
-claim = "an opposed style leaves more of the user's own list in place (in percentage points)"
-page.verdict(results, shop, claim, 0, gap, "+.1%")
-opposed = rows["most opposed"]
-page.say(
-    "Here an opposed wish does take, and her old interests pay for it."
-    if opposed["style's share, injected"] > 0.25
-    else "Here an opposed wish does little. However graceful, to her that is a quiz that failed."
-)
-
-# %% [markdown]
-# A shop that wants a fallback should set one with the dial, not
-# hope for one.
-#
-# No offline figure can fully judge such a request. We score relevance by what she *did* click,
-# while steering exists for what she has not clicked yet. Only a live test can say whether she likes
-# it.
 # ## On your own shop
 #
 # Given [your own folder](../book/appendix/your-data.md), the chapter ends by making a list for each
-# user in each style. It takes the method with the best validation `style-ndcg` at the dotted line,
+# user in each style. It takes the method with the best validation `style-ndcg` at the common lift,
 # and fits it again on every user, every clicked item and every label.
-
 
 # %% tags=["hide-input"]
 made = injection.export(prepared, swept)
@@ -491,7 +570,8 @@ page.explain_export(
 # - A condition with a meaning is a dial that you can turn after training.
 # - Do not let a model judge its own output when true labels can be had.
 # - Steering trades relevance for presence. Compare methods at equal presence.
-# - Try the obvious rival first, and give it every advantage that your own method has.
+# - Try the obvious rival first: your best model's scores, times each item's fit to the wish.
+# - If customers state their wishes, log them. They are the only right answers to test against.
 #
 # ## Check yourself
 #
@@ -520,7 +600,7 @@ page.explain_export(
 # ### Exercise 1: `inject`
 #
 # Write injection for any encoder and decoder. Encode with her own profile. Decode with a profile
-# that lies `strength` of the way from her own to the one-hot for `style`. (The chapter's dial mixes
+# that lies `strength` of the way from her own to the one-hot for `style`. (Step 4's dial mixes
 # the scores. This one mixes the profiles.)
 
 
@@ -590,31 +670,21 @@ check(strength_for)
 # %% [markdown]
 # ### Exercise 3: an experiment with a gentler rule
 #
-# One-hot injection wipes out her other styles. Write a rule that sets the wanted style to 1 and
-# leaves the rest of her profile alone. What presence and NDCG does it reach on the validation users,
-# at a strength of 1?
+# One-hot injection wipes out her other styles. Try a rule that sets the wanted style to 1, and leaves
+# the rest of her profile alone. Does it keep more NDCG than one-hot, *at equal presence*?
 #
 # <details><summary>Hint</summary>
 #
-# A rule takes `(histories, plain, wish)`, where `wish` is a one-hot array, and returns scores such as
-# `model.inject(histories, profiles)`. Their own profiles are
-# `model.text_encoder.profiles(histories)`. With `users = prepared.validation`, make the lists by
-# `steering.steer(model.score, rule, users, len(styles), [1])`, and measure them by
-# `Outcome.of(lists, users, prepared.labels_for_choosing())`.
+# `np.maximum(own, one_hots[style])` is the profile. Give it to `decode`, inside `curve`. It may not
+# reach `target`, so read both curves with `at_presence` at a presence that it does reach.
 #
 # </details>
 
-
 # %% tags=["hide-cell"]
-def raise_one(histories, plain, wish):
-    return model.inject(histories, np.maximum(model.text_encoder.profiles(histories), wish))
-
-
-users, paper = prepared.validation, fit_restyler(prepared, model, "one-hot-dial").steer
-for name, rule in {"one-hot": paper, "raise one": raise_one}.items():
-    lists = steering.steer(model.score, rule, users, len(styles), [1])
-    found = Outcome.of(lists, users, prepared.labels_for_choosing())
-    page.say(f"{name}: presence {found.presence.mean():.1%}, NDCG@20 {found.ndcg.mean():.3f}.")
+gentle = curve(plain, lambda style: decode(mu, np.maximum(own, one_hots[style])))
+reach = min(target, gentle["presence"].max())
+both = {"one-hot": curves["one-hot"], "raise one": gentle}
+pd.DataFrame({name: at_presence(points, reach) for name, points in both.items()}).T
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -14,6 +14,7 @@ import transformers as hf
 
 from stylerec.book.runner.project import Project
 from stylerec.data import read_folder, write_folder
+from stylerec.saving import load_model
 
 PROJECT = Project(Path(__file__).parents[1])
 # On planted tastes, the first model must beat the second: (metric, winner, loser[, setting]).
@@ -25,7 +26,8 @@ MUST_WIN = {
     "02_personas_further": ("top1", "pixels-kl-best", "prior"),
     "03_scr": ("ndcg@20", "scr", "popularity"),
     "03_scr_further": ("style-auc", "scr-gaussian", 0.6),
-    "04_injection": ("presence", "steered", "plain"),
+    "04_injection": ("presence", "ours", "plain"),
+    "04_injection_further": ("presence", "steered", "plain"),
     "05_whisper": ("recall@10", "whisper-lite", "zero-shot"),
     "05_whisper_further": ("recall@10", "ours", "whisper-lite, 60% noise"),
     "06_dpp": ("mpr", "dpp-bayes", 55),
@@ -42,6 +44,7 @@ EXPORTS = {  # each file, and its rows for the boutique
     "05_whisper": ("matches.csv", 3 * 10),
     "06_dpp": ("completions.csv", 3 * 10),
 }
+NOT_BY_DEFAULT = {"section-popularity", "rerank-text", "rerank-trained", "steered"}
 SAVED_MODELS = PROJECT.root / "book" / "appendix" / "saved-models.md"
 
 
@@ -98,6 +101,7 @@ def small(save_encoder, tmp_path_factory):
         "03_scr": {"epochs": 4},
         "03_scr_further": {"epochs": 1, "n_trees": 5},
         "04_injection": {"epochs": 4},
+        "04_injection_further": {"epochs": 4},
         "05_whisper": texts | {"whisper_encoder": str(save_encoder("xlnet"))},
         "05_whisper_further": texts | {"epochs": 3},
         "07_storefront": texts
@@ -119,9 +123,8 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop, 
     if name == "02_personas":  # the in-house VGG11, which a folder cannot have
         settings = {"epochs": 20}
     metrics, said = execute(name, tmp_path, **settings)
-    assert set(metrics["dataset"]) == (
-        {"boutique"} if name in ("02_personas", "07_storefront") else {"boutique", "my shop"}
-    )
+    takes_one = name in ("02_personas", "04_injection_further", "07_storefront")
+    assert set(metrics["dataset"]) == ({"boutique"} if takes_one else {"boutique", "my shop"})
     assert "simulated" in said and "Verdict: reproduced" not in said
     metric, winner, loser, setting = (*MUST_WIN[name], "")[:4]
     headline = metrics[(metrics["dataset"] == "boutique") & (metrics["setting"] == setting)]
@@ -131,7 +134,7 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop, 
     if name in EXPORTS:
         written = tmp_path / "outputs" / name
         (chapter,) = PROJECT.chapters([name])
-        for choice in set(chapter.parameters["export_model"].choices) - {"section-popularity"}:
+        for choice in set(chapter.parameters["export_model"].choices) - NOT_BY_DEFAULT:
             assert fnmatch.filter(metrics["model"], choice), choice
         assert len(pd.read_csv(written / EXPORTS[name][0])) == EXPORTS[name][1]
         for code in re.findall(r"```python\n(.*?)```", SAVED_MODELS.read_text(), re.S):
@@ -204,8 +207,15 @@ def test_a_folder_without_styles_gets_the_models_that_need_none(tmp_path, own_sh
     pd.read_csv(own_shop / "items.csv")[columns].to_csv(folder / "items.csv", index=False)
     shutil.copy(own_shop / "interactions.csv", folder)
     metrics, said = execute("03_scr", tmp_path, epochs=1, data=str(folder))
-    assert set(metrics["model"]) == {"popularity", "ials", "ease", *vaes}
+    assert set(metrics["model"]) == {"popularity", "ials", "ease", "ours", "vae-liang", *vaes}
     assert "compares the models that need none" in said
+
+
+def test_a_method_of_the_companion_can_still_be_exported(tmp_path, own_shop):
+    settings = {"epochs": 2, "data": str(own_shop), "export_model": "steered"}
+    metrics, _ = execute("04_injection", tmp_path, **settings)
+    assert "steered" in set(metrics["model"])
+    assert load_model(tmp_path / "outputs" / "04_injection").method == "steered"
 
 
 def test_a_class_fills_in_the_rating_sheet_and_loads_it_back(tmp_path, own_shop, small):

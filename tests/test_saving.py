@@ -44,7 +44,7 @@ def answer(model):
     return model.score(histories, "b") if name == "Restyler" else model.score(histories)
 
 
-def test_models_stored_in_format_1_still_give_their_answers(root, tmp_path, monkeypatch):
+def test_models_stored_in_each_format_still_give_their_answers(root, tmp_path, monkeypatch):
     """Never write these files again. A new format gets a folder of its own, and a migration."""
     shutil.copytree(root / "tests" / "saved", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path / "format-1-networks")  # its models name the folders in it

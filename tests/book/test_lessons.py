@@ -14,6 +14,7 @@ from stylerec.book.runner.project import Project, has_tag
 from stylerec.chapters import lessons
 
 CHAPTERS = Project(Path(__file__).parents[2]).chapters()
+LESSONS = [c for c in CHAPTERS if c.name in ("00_start", "01_baselines", "03_scr", "04_injection")]
 LONGEST = 22  # lines, blank ones included
 
 
@@ -64,7 +65,7 @@ def test_the_rules_catch_a_bad_cell(source, tags, fault):
     assert faults([setup, cell]) == [fault]
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS[:2], ids=lambda chapter: chapter.name)
+@pytest.mark.parametrize("chapter", LESSONS, ids=lambda chapter: chapter.name)
 def test_a_lesson_builds_and_checks_in_few_words(chapter):
     cells = chapter.notebook.cells
     assert sum(has_tag(cell, "build") for cell in cells) >= 8

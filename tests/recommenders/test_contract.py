@@ -31,6 +31,7 @@ from stylerec.recommenders.titled import TitledEASE
 from stylerec.saving import load_model, save_model
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
+from stylerec.scr.trimmed import TrimmedEASE
 
 rng = np.random.default_rng(0)
 ITEMS = pd.Index([f"i{n}" for n in range(12)])  # nobody has the last one
@@ -72,10 +73,14 @@ MODELS = {
     "recent-popularity": lambda seed: RecentPopularity(),
     "seasonal-ease": lambda seed: SeasonalEASE(),
     "titled-ease": lambda seed: TitledEASE(titles={"i0": "red hat", "i11": "red sock"}),
+    "trimmed-ease": lambda seed: TrimmedEASE(threshold=0.004, discount=0.25),
     "blend": lambda seed: Seasonal([EASE(), IALS(4, 1, seed=seed)], [0.5, 0.5], Season()),
     "vae-cf": lambda seed: SCR(seed=seed, **SMALL_VAE),
     "scr": lambda seed: SCR(
         TextEncoder(steps=10, seed=seed).fit(CLICKS.matrix, VECTORS, LABELS), seed=seed, **SMALL_VAE
+    ),
+    "plainly conditioned": lambda seed: SCR(
+        TextEncoder(seed=seed).untrained(VECTORS, 2), seed=seed, plain_condition=True, **SMALL_VAE
     ),
     "scr-no-lp": lambda seed: SCR(
         TextEncoder(seed=seed).untrained(VECTORS, 2), seed=seed, **SMALL_VAE

@@ -54,3 +54,5 @@ def test_one_item_in_five_is_enough_for_a_style_and_unlabelled_items_are_skipped
     assert inputs.tolist() == [[3]] and targets == pytest.approx(np.array([[0.8, 0.2, 0]]))
     _, has_style = content.training_samples(histories, np.zeros((6, 1)), labels, 0)
     assert has_style.tolist() == [[1, 1, 0]] * 10
+    _, strictly = content.training_samples(histories, np.zeros((6, 1)), labels, 0, strict=True)
+    assert strictly.tolist() == [[1, 0, 0]] * 10

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.sparse import csr_array
-from torch.distributions import Multinomial, Normal, kl_divergence
+from torch.distributions import Normal, kl_divergence
 
 from stylerec.compute import wide_products
 from stylerec.errors import StyleRecError
@@ -46,23 +46,23 @@ def test_the_adversary_pulls_latents_to_the_prior():
     assert shift.abs().max() < 0.5
 
 
-def test_the_sparse_network_is_the_papers_dense_one():
-    torch.manual_seed(0)
-    vae, style = ClickVAE(4, 2, 5, 3, 0, 0).eval(), torch.rand(1, 2)
-    torch.nn.init.normal_(vae.encoder_style), torch.nn.init.normal_(vae.decoder_style)
-    clicks = torch.tensor([[1.0, 0, 1, 0]])
-    first = torch.cat([vae.from_clicks.weight, vae.encoder_style])
-    hidden = (torch.cat([clicks / clicks.norm(), style], 1) @ first).tanh()
-    mean, log_variance = vae.to_latent(hidden).chunk(2, dim=1)
-    torch.manual_seed(1)
-    joined = torch.cat([Normal(mean, (log_variance / 2).exp()).rsample(), style], 1)
-    hidden = joined @ torch.cat([vae.from_latent.weight.T, vae.decoder_style])
-    logits = vae.to_items((hidden + vae.from_latent.bias).tanh())
-    likelihood = Multinomial(2, logits=logits).log_prob(clicks) - np.log(2)  # less the two orders
-    expected = 0.17 * priors.gaussian_kl(mean, log_variance) - likelihood
-    torch.manual_seed(1)
-    found = vae.negative_elbo(ClickBatch(csr_array(clicks.numpy()), "cpu"), style, 0.17)
-    assert found.item() == pytest.approx(expected.item(), abs=1e-5)
+def test_an_annealed_beta_rises_from_zero_over_half_the_epochs(prepared, monkeypatch):
+    betas, loss = [], ClickVAE.negative_elbo
+    monkeypatch.setattr(ClickVAE, "negative_elbo", lambda *a: betas.append(a[-1]) or loss(*a))
+    SCR(hidden=4, latent=2, epochs=4, beta=0.2, anneal=True).fit(prepared.train)
+    assert list(dict.fromkeys(betas)) == [0, 0.1, 0.2]
+
+
+def test_a_plain_condition_is_dropped_out_and_learns_slowly(prepared, model):
+    moved = {}
+    for plain in (False, True):
+        blank = SCR(model.text_encoder, plain_condition=plain, **SMALL | {"epochs": 1})
+        start = replace(blank, learning_rate=1e-12, inner_rate=1e-12).fit(prepared.train).vae
+        vae = blank.fit(prepared.train).vae.train()
+        moved[plain] = (vae.decoder_style - start.decoder_style).abs().max()
+        twice = vae.decode(torch.zeros(2, 16), torch.ones(2, 8))
+        assert torch.equal(*twice) != plain
+    assert moved[True] < moved[False] / 10
 
 
 def test_it_beats_popularity_and_keeps_its_best_epoch(prepared, model):

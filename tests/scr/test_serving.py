@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stylerec.chapters import injection, scr
+from stylerec.chapters import injection, scr, style_lessons
 from stylerec.chapters.steering import strengths_for
 from stylerec.chapters.styles import split_styles
 from stylerec.data.boutique import simulate
 from stylerec.data.shop import PARTS
-from stylerec.scr.restyler import METHODS, Restyler
+from stylerec.recommenders.baselines import EASE
+from stylerec.scr.restyler import METHODS, ON_EASE
 
 
 def test_the_filter_is_lowered_for_a_small_shop_unless_it_is_set(settings_of):
@@ -30,7 +31,8 @@ def test_half_of_some_scarce_labels_are_shown(boutique, settings_of):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_even_a_stranger_gets_more_of_the_style(boutique, prepared, model, method):
-    restyler = Restyler(model, prepared.styles, method).fit(prepared.labels_of("train"))
+    model = EASE().fit(prepared.train) if method in ON_EASE else model
+    restyler = injection.fit_restyler(prepared, model, method)
     truth = boutique.shop.styles()
     for users in (["a stranger"], model.clicks.users[:30]):
         found = [
@@ -49,6 +51,18 @@ def test_the_final_model_has_learnt_from_held_out_users_and_hidden_labels(
     lists = pd.concat(injection.injected(boutique.shop, final))
     assert lists.merge(boutique.shop["interactions"]).empty
     assert lists["item_id"].isin(boutique.shop.on_sale).all()
+
+
+def test_a_lesson_gets_a_part_of_a_large_shop_and_the_boutique_for_one_with_no_styles(
+    prepared, monkeypatch
+):
+    assert style_lessons.styled(prepared)[0] is prepared
+    bare = replace(prepared, shop=replace(prepared.shop, name="mine"), labels=prepared.labels[[]])
+    lesson, note = style_lessons.styled(bare)
+    assert lesson.shop.name == "boutique" and "stands in for mine" in note
+    monkeypatch.setattr(style_lessons, "MOST_USERS", 400)
+    lesson, note = style_lessons.styled(prepared)
+    assert 200 < len(lesson.train) <= 400 and "To stay quick" in note
 
 
 def test_a_method_that_cannot_steer_does_not_hold_the_others_back():

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from stylerec.book.page import compare
 from stylerec.chapters.dpp import Baskets
+from stylerec.chapters.injection import HEADLINE, Sweep
 from stylerec.chapters.lists import Models, that_fit
 from stylerec.chapters.results import Results
 from stylerec.chapters.styles import StyleData
@@ -78,6 +79,27 @@ def about_overfitting(head: Head) -> str:
 def about_filter(prepared: StyleData) -> str:
     n_items, n_users = prepared.limits
     return f"We keep the users with {n_items} items or more, and the items with {n_users} users."
+
+
+def about_strengths(swept: Sweep) -> list[str]:
+    strengths = ", ".join(f"{method} {value:.2f}" for method, value in swept.strengths.items())
+    said = [f"We compare at a lift of {swept.lift:.2f}. The strengths for it are: {strengths}."]
+    if short := ", ".join(method for method in swept.lifts if method not in swept.able):
+        said.append(f"These fall far short of it, and are shown at their best: {short}.")
+    if absent := " and ".join(method for method in HEADLINE if method not in swept.lifts):
+        said.append(f"{absent} step aside: EASE takes {EASE.max_items:,} items at most.")
+    return said
+
+
+def about_wishes(results: Results, dataset: str, group: str) -> list[str]:
+    """What knowing the wish is worth, and how much of that plain counting gets."""
+    said = [f"For {group}:"]
+    for rival in ("plain", "wish-popularity"):
+        if results.get(dataset, rival, "wish-ndcg", group).value:
+            lift = results.lift(dataset, "ours", rival, "wish-ndcg", group)
+            tie = ", which is a tie" if lift.low <= 0 <= lift.high else ""
+            said.append(f"Over {rival}, ours changes wish-ndcg by {lift:+.0%}{tie}.")
+    return said
 
 
 def about_baskets(baskets: Baskets, with_rank: bool = True) -> str:

@@ -15,8 +15,8 @@ EXPORTS = {
     "01_baselines": "popularity recent-popularity carousels item-cosine ials ease "
     "seasonal-carousels seasonal-item-cosine seasonal-ials seasonal-ease ours",
     "02_personas": "pixels *-kl *-kl-best",
-    "03_scr": "popularity ials ease vae-cf scr-no-lp scr",
-    "04_injection": "one-hot-dial rerank-text rerank rerank-trained steered",
+    "03_scr": "popularity ials ease vae-liang vae-cf scr-no-lp scr ours",
+    "04_injection": "one-hot-dial rerank-text rerank rerank-trained steered rerank-ease ours",
     "05_whisper": "random popularity bm25 bm25-expanded zero-shot whisper whisper-lite residual ours",
     "06_dpp": "popularity co-occurrence associative poisson logistic-mf dpp-full-rank "
     "section-popularity dpp dpp-bayes ndpp ours",

@@ -1,12 +1,12 @@
 """Chapter 3: SCR's text encoder and click VAE, beside the usual baselines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stylerec.chapters import Settings, lists
+from stylerec.chapters import EXPORTS, Settings, lists, trimming
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.results import Results
@@ -20,22 +20,30 @@ from stylerec.recommenders.factors import IALS
 from stylerec.scr.auc import Predictor
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
-from stylerec.scr.rivals import Linear
+from stylerec.scr.rivals import Linear, MeanGuess
+from stylerec.scr.trimmed import TrimmedEASE
 
 TABLES = ("interactions",)
 UNNAMED_STYLES = 8  # the width of a condition that has no labels
+# The paper's baseline, as Liang and others (2018) set it. It learns more slowly than the other VAEs.
+LIANG = {"hidden": 600, "latent": 200, "input_dropout": 0.5, "decoder_dropout": 0.0}
+LIANG |= {"beta": 0.2, "anneal": True, "learning_rate": 3e-3}
+# The means of the rows of the paper's Table 3.
+PAPER_AUC = {"scr": 0.9545, "scr-gaussian": 0.9601, "scr-dirichlet": 0.9553}
+PAPER_AUC |= {"logistic-regression": 0.7871, "random-forest": 0.6596}
 
 
 @dataclass
 class Compared:
-    tuned: dict[str, Recommender]  # the baselines, unfitted
+    tuned: dict[str, Recommender]  # the baselines and ours, unfitted
+    on_validation: dict[str, float]  # every model's NDCG@20
     vaes: dict[str, list[SCR]]
 
 
 def prepare(shop: Shop, settings: Settings) -> StyleData:
     prepared = split_styles(shop, settings)
     baselines = lists.that_fit(candidates(settings), len(prepared.texts))
-    settings.require_export([*baselines, *vae_names(prepared)])
+    settings.require_export([*baselines, *vae_names(prepared), *["ours"] * ("ease" in baselines)])
     return prepared
 
 
@@ -49,7 +57,8 @@ def candidates(settings: Settings) -> lists.Models:
 
 
 def vae_names(prepared: StyleData) -> list[str]:
-    return ["vae-cf", "scr-no-lp", "scr"][: 1 + prepared.has_text + bool(prepared.styles)]
+    names = ["vae-liang", "vae-cf", "scr-no-lp", "scr"]
+    return names[: 2 + prepared.has_text + bool(prepared.styles)]
 
 
 def fit_text_encoder(
@@ -57,14 +66,18 @@ def fit_text_encoder(
 ) -> TextEncoder:
     """From the labels that a model may see, unless other `labels` are given."""
     clicks, vectors, known = prepared.examples
-    blank = TextEncoder(seed=seed, device=prepared.settings.device, **changes)
+    blank = TextEncoder(
+        seed=seed, device=prepared.settings.device, strict=prepared.strict, **changes
+    )
     return cached(blank.fit, clicks, vectors, known if labels is None else labels)
 
 
 def fit_vae(prepared: StyleData, name: str, seed: int, **changes: Any) -> SCR:
-    """One of `vae_names`. They differ only in their condition."""
+    """One of `vae_names`. But for Liang's, they differ only in their condition."""
     settings, text_encoder = prepared.settings, None
-    if name == "scr":
+    if name == "vae-liang":
+        changes = LIANG | {"epochs": 3 * settings.epochs} | changes
+    elif name == "scr":
         text_encoder = fit_text_encoder(prepared, seed)
     elif name == "scr-no-lp":
         blank = TextEncoder(seed=seed, device=settings.device)
@@ -77,7 +90,8 @@ def fit_vae(prepared: StyleData, name: str, seed: int, **changes: Any) -> SCR:
 
 def fit_vaes(prepared: StyleData) -> dict[str, list[SCR]]:
     seeds = prepared.settings.seeds
-    return {name: [fit_vae(prepared, name, seed) for seed in seeds] for name in vae_names(prepared)}
+    runs = {name: seeds[:1] if name == "vae-liang" else seeds for name in vae_names(prepared)}
+    return {name: [fit_vae(prepared, name, seed) for seed in its] for name, its in runs.items()}
 
 
 def style_predictors(prepared: StyleData) -> dict[str, list[Predictor]]:
@@ -88,38 +102,67 @@ def style_predictors(prepared: StyleData) -> dict[str, list[Predictor]]:
     }
 
 
-def mean_auc(
-    prepared: StyleData,
-    runs: list[Predictor],
-    minus: tuple[StyleData, list[Predictor]] | None = None,
-) -> Estimate:
-    """The mean AUC over styles on the test items, or its paired difference from other runs'."""
-    redrawn = prepared.style_auc("test").redrawn
-    rival = cached(redrawn, minus[1], minus[0].vectors) if minus else 0
-    return summarise(cached(redrawn, runs, prepared.vectors) - rival, centre=True)
+def auc_draws(prepared: StyleData, runs: list[Predictor]) -> np.ndarray:
+    """The mean AUC over styles on the test items, and then in each draw of a bootstrap."""
+    return cached(prepared.style_auc("test").redrawn, runs, prepared.vectors)
 
 
-def compare_profiles(prepared: StyleData, results: Results) -> dict[str, list[Predictor]]:
+def errors_removed[T: (float, np.ndarray)](auc: T, rivals_auc: T) -> T:
+    """The share of a rival's wrongly ordered pairs that a model does without.
+
+    Unlike a gap in AUC, it can be as large as the paper's however good the rival is.
+    """
+    return 1 - (1 - auc) / np.maximum(1 - rivals_auc, 1e-6)
+
+
+def compare_profiles(prepared: StyleData, results: Results, setting: str = "") -> Estimate:
+    """Record each profile's AUC. Return the share of the linear model's errors that SCR removes."""
     name, predictors = prepared.shop.name, style_predictors(prepared)
-    for model, runs in predictors.items():
-        results.put(name, model, "style-auc", mean_auc(prepared, runs))
-    gap = mean_auc(prepared, predictors["scr"], (prepared, predictors["logistic-regression"]))
-    results.put(name, "scr", "style-auc", gap, minus="logistic-regression")
-    return predictors
+    draws = {model: auc_draws(prepared, runs) for model, runs in predictors.items()}
+    measure = prepared.style_auc("test")
+    draws["ours"] = cached(measure.redrawn, [MeanGuess()], prepared.guesses.to_numpy())
+    for model, found in draws.items():
+        results.put(name, model, "style-auc", summarise(found, centre=True), setting)
+    pair = draws["scr"], draws["logistic-regression"]
+    gap = summarise(np.subtract(*pair), centre=True)
+    results.put(name, "scr", "style-auc", gap, setting, minus="logistic-regression")
+    return summarise(errors_removed(*pair), centre=True)
+
+
+def choose_linear(prepared: StyleData) -> tuple[dict[str, Recommender], float]:
+    """EASE and ours, unfitted, with ours's validation NDCG@20. A large catalogue gets neither."""
+    users = prepared.train, prepared.held_out("validation")
+    if not (tuned := lists.tune({"ease": candidates(prepared.settings)["ease"]}, *users)):
+        return {}, 0
+    ease = tuned["ease"]
+    assert isinstance(ease, EASE)
+    point, found = cached(trimming.tune, _reading(TrimmedEASE(ease.penalty), prepared), *users)
+    return tuned | {"ours": _reading(TrimmedEASE(ease.penalty, **point), prepared)}, found
+
+
+def _reading(model: TrimmedEASE, prepared: StyleData) -> TrimmedEASE:
+    return replace(model, titles=dict(zip(prepared.train.items, prepared.texts, strict=True)))
 
 
 def compare(prepared: StyleData, results: Results) -> Compared:
-    """The lists. `compare_profiles` has the text encoder."""
+    """The lists. `compare_profiles` has the profiles."""
     name, settings, test = prepared.shop.name, prepared.settings, prepared.held_out("test")
-    tuned = lists.tune(candidates(settings), prepared.train, prepared.held_out("validation"))
+    users = prepared.train, prepared.held_out("validation")
+    tuned = lists.tune(candidates(settings), *users)
+    scores = {model: cached(lists.validation_ndcg, best, *users) for model, best in tuned.items()}
+    if "ease" in tuned:
+        linear, scores["ours"] = choose_linear(prepared)
+        tuned |= linear
+    ranks = {}
+    for model, vaes in (fitted := fit_vaes(prepared)).items():
+        ranks[model] = [rank_hidden(vae.score, test) for vae in vaes]
+        scores[model] = max(vaes[0].validation_ndcg)
     for model, best in tuned.items():
         runs = lists.by_seed(best, settings)
-        ranks = [cached(lists.ranks_after_fit, run, prepared.train, test) for run in runs]
-        results.add_rankings(name, model, ranks, ks={20, *settings.ks})
-    for model, vaes in (fitted := fit_vaes(prepared)).items():
-        ranks = [rank_hidden(vae.score, test) for vae in vaes]
-        results.add_rankings(name, model, ranks, ks={20, *settings.ks})
-    return Compared(tuned, fitted)
+        ranks[model] = [cached(lists.ranks_after_fit, run, prepared.train, test) for run in runs]
+    for model in sorted(ranks, key=EXPORTS["03_scr"].split().index):
+        results.add_rankings(name, model, ranks[model], ks={20, *settings.ks})
+    return Compared(tuned, scores, fitted)
 
 
 def whole_shop(prepared: StyleData) -> StyleData:
@@ -134,23 +177,18 @@ def refit_vae(whole: StyleData, name: str) -> SCR:
     return model
 
 
-def export(prepared: StyleData, compared: Compared) -> Export:
-    shop, tuned = prepared.shop, compared.tuned
+def refit_linear(whole: StyleData, model: Recommender) -> Recommender:
+    if isinstance(model, TrimmedEASE):
+        model = replace(_reading(model, whole), guesses=whole.guesses if whole.styles else None)
+    return lists.refit(whole.shop, model, whole.train)
 
-    def on_validation(name: str) -> float:
-        if name in tuned:
-            return cached(
-                lists.validation_ndcg, tuned[name], prepared.train, prepared.held_out("validation")
-            )
-        return max(compared.vaes[name][0].validation_ndcg)
+
+def export(prepared: StyleData, compared: Compared) -> Export:
+    tuned, scores = compared.tuned, compared.on_validation
 
     def refit(name: str) -> tuple[Recommender, pd.DataFrame]:
         whole = whole_shop(prepared)
-        model = (
-            lists.refit(shop, tuned[name], whole.train) if name in tuned else refit_vae(whole, name)
-        )
-        return model, lists.recommendations(shop, model.score, model.clicks.items)
+        model = refit_linear(whole, tuned[name]) if name in tuned else refit_vae(whole, name)
+        return model, lists.recommendations(prepared.shop, model.score, model.clicks.items)
 
-    return hand_over(
-        prepared, "recommendations.csv", [*tuned, *compared.vaes], on_validation, refit
-    )
+    return hand_over(prepared, "recommendations.csv", scores, scores.__getitem__, refit)

@@ -22,6 +22,7 @@ from stylerec.evaluation.splits import (
     split_users,
 )
 from stylerec.scr.auc import StyleAUC
+from stylerec.scr.steering import guess_styles
 from stylerec.scr.wordvectors import item_vectors
 from stylerec.words import stems
 
@@ -47,6 +48,7 @@ class StyleData(Prepared):
     item_parts: np.ndarray  # train, validation or test, for each item's labels
     limits: tuple[int, int] = (0, 0)  # the filter's: items a user, and users an item
     mask_names: bool = True
+    strict: bool = False  # the other reading of Algorithm 2
 
     @cached_property
     def texts(self) -> list[str]:
@@ -65,6 +67,11 @@ class StyleData(Prepared):
     def examples(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
         """What a predictor of styles learns from."""
         return self.train.matrix, self.vectors, self.labels_of("train")
+
+    @cached_property
+    def guesses(self) -> pd.DataFrame:
+        """Items × styles: the labels that may be seen, and a chance for all the other items."""
+        return pd.DataFrame(cached(guess_styles, *self.examples), self.train.items, self.styles)
 
     @property
     def styles(self) -> list[str]:
@@ -104,7 +111,7 @@ class StyleData(Prepared):
 
     def style_auc(self, part: str) -> StyleAUC:
         """The `validation` or `test` users' shown clicks, with the labels of that part's items."""
-        return StyleAUC(self.held_out(part).shown.matrix, self.labels_of(part))
+        return StyleAUC(self.held_out(part).shown.matrix, self.labels_of(part), self.strict)
 
 
 def split_styles(shop: Shop, settings: Settings) -> StyleData:

@@ -20,6 +20,17 @@ def coverage(runs: list[sparse.csr_array]) -> Estimate:
     return bootstrap(statistic, np.arange(runs[0].shape[0]), centre=True)
 
 
+def coverage_gap(runs: list[sparse.csr_array], others: list[sparse.csr_array]) -> Estimate:
+    """The paired difference between two models' `coverage`, on the same users."""
+
+    def statistic(users: np.ndarray) -> float:
+        shown = np.bincount(users, minlength=runs[0].shape[0])
+        ours, theirs = ([(shown @ lists > 0).mean() for lists in its] for its in (runs, others))
+        return float(np.mean(ours) - np.mean(theirs))
+
+    return bootstrap(statistic, np.arange(runs[0].shape[0]), centre=True)
+
+
 def diversity(lists: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
     """Per user, 1 minus the mean cosine between the vectors of two different items in the list."""
     directions, sizes = normalize(vectors), np.diff(lists.indptr)

@@ -12,10 +12,12 @@ RENAMED = {
     "MixtureDPP": {"kinds": "components"},
     "ResidualTowers": {"rarity": "idf"},
 }
-ADDED = {
-    "Restyler": ("guesses", "trained"),
-    "WhisperLite": ("frozen",),
-    "ResidualTowers": ("frozen",),
+ADDED: dict[str, Fields] = {
+    "SCR": {"anneal": False, "plain_condition": False},
+    "TextEncoder": {"strict": False},
+    "Restyler": {"guesses": None, "trained": None},
+    "WhisperLite": {"frozen": None},
+    "ResidualTowers": {"frozen": None},
 }
 
 
@@ -24,10 +26,9 @@ def from_format_1(tree: Any) -> Any:
         case {"object": [name, old, networks]}:
             renamed = RENAMED.get(name, {})
             fields = {renamed.get(key, key): from_format_1(value) for key, value in old.items()}
-            added = (
-                ("disliked",) if issubclass(kinds.named(name), Recommender) else ADDED.get(name, ())
-            )
-            fields = _search(fields) if name == "Search" else dict.fromkeys(added) | fields
+            if issubclass(kinds.named(name), Recommender):
+                fields["disliked"] = None
+            fields = _search(fields) if name == "Search" else ADDED.get(name, {}) | fields
             return {"object": [name, fields, networks]}
         case dict():
             return {key: from_format_1(value) for key, value in tree.items()}

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from stylerec.evaluation.intervals import redraw
 from stylerec.evaluation.ranking import auc
-from stylerec.scr.content import SAMPLE_SIZE, propagate_labels
+from stylerec.scr.content import SAMPLE_SIZE, has_style, propagate_labels
 
 ENOUGH_USERS = 50  # where fewer have five labelled items, users with less are tested too
 
@@ -25,6 +25,7 @@ class StyleAUC:
 
     histories: sparse.csr_array
     labels: np.ndarray
+    strict: bool = False  # as in `has_style`
 
     def by_style(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
         """Each style's AUC, averaged over the runs."""
@@ -37,7 +38,8 @@ class StyleAUC:
             propagate_labels(histories, vectors[items], self.labels[items], n) for n in range(3)
         ]
         inputs, shares = map(np.vstack, zip(*draws, strict=True))
-        return np.mean([auc(shares > 0, run.predict(inputs)) for run in runs], axis=0)
+        truth = has_style(shares, self.strict)
+        return np.mean([auc(truth, run.predict(inputs)) for run in runs], axis=0)
 
     def redrawn(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
         """The mean AUC over styles, as it is and then in each draw of a bootstrap.
@@ -47,7 +49,7 @@ class StyleAUC:
         """
 
         def statistic(items: np.ndarray) -> float:
-            drawn = StyleAUC(self.histories[:, items], self.labels[items])
+            drawn = StyleAUC(self.histories[:, items], self.labels[items], self.strict)
             return float(np.nanmean(drawn.by_style(runs, vectors[items])))
 
         return redraw(statistic, np.flatnonzero(self.labels.any(axis=1)), resamples=200)

@@ -33,7 +33,7 @@ def propagate_labels(
     is_labelled = labels.sum(axis=1) > 0
     labelled = select_entries(histories, is_labelled[histories.indices])
     chosen = sample_items(labelled[np.diff(labelled.indptr) > 0], seed)  # five, if she has five
-    shares = average(chosen, labels)  # a style is hers if its share is above 0
+    shares = average(chosen, labels)
     return average(chosen, vectors), shares
 
 
@@ -43,6 +43,7 @@ def training_samples(
     labels: np.ndarray,
     seed: int,
     as_shares: bool = False,
+    strict: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Algorithm 2: ten rounds of `propagate_labels`, with the shares turned into yes or no."""
     if not (histories @ labels).any():
@@ -50,4 +51,9 @@ def training_samples(
     n_rounds = np.clip(MAX_EXAMPLES // histories.shape[0], 1, 10)  # a large shop needs fewer
     rounds = [propagate_labels(histories, vectors, labels, seed + n) for n in range(n_rounds)]
     inputs, shares = map(np.vstack, zip(*rounds, strict=True))
-    return inputs, shares if as_shares else (shares > 0).astype(np.float32)
+    return inputs, shares if as_shares else has_style(shares, strict).astype(np.float32)
+
+
+def has_style(shares: np.ndarray, strict: bool) -> np.ndarray:
+    """The paper's prose asks for at least one item. Its Algorithm 2 is `strict`: over one in five."""
+    return shares > (1 / SAMPLE_SIZE + 1e-6 if strict else 0)

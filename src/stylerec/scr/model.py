@@ -16,7 +16,7 @@ from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
 from stylerec.scr.profiles import TextEncoder
 from stylerec.scr.training import INNER_RATE, train
-from stylerec.scr.vae import NETWORKS, ClickBatch
+from stylerec.scr.vae import NETWORKS, ClickBatch, PlainlyConditionedVAE
 from stylerec.training import BestEpoch
 
 
@@ -40,6 +40,8 @@ class SCR(Recommender):
     weight_decay: float = 0.1
     seed: int = 0
     device: str = "cpu"
+    anneal: bool = False  # raise β from 0, over the first half of the epochs
+    plain_condition: bool = False  # see `PlainlyConditionedVAE`
     learns = ("vae", "validation_ndcg")
 
     @property
@@ -49,6 +51,8 @@ class SCR(Recommender):
     @wide_products()
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         check_name(self.prior, NETWORKS, "prior")
+        if self.plain_condition and self.prior != "gaussian":
+            raise StyleRecError("A plain condition needs the Gaussian prior.")
         with seeded(self.seed):
             self.rebuild()
             network = torch.nn.ModuleDict({"vae": self.vae.to(self.device)})
@@ -69,11 +73,13 @@ class SCR(Recommender):
 
     def rebuild(self, saved: object = None) -> None:
         sizes = (len(self.clicks.items), self.n_styles, self.hidden, self.latent)
-        self.vae = NETWORKS[self.prior](*sizes, self.input_dropout, self.decoder_dropout)
+        network = PlainlyConditionedVAE if self.plain_condition else NETWORKS[self.prior]
+        self.vae = network(*sizes, self.input_dropout, self.decoder_dropout)
 
     def _loss(self, batch: sparse.csr_array, epoch: int) -> Tensor:
         style = self.own_style(batch, draw=1 + epoch)  # five new items every epoch
-        return self.vae.negative_elbo(ClickBatch(batch, self.device), style, self.beta)
+        beta = self.beta * min(1, 2 * epoch / self.epochs) if self.anneal else self.beta
+        return self.vae.negative_elbo(ClickBatch(batch, self.device), style, beta)
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
         return self.inject(histories, None)

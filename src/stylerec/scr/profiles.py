@@ -36,6 +36,7 @@ class TextEncoder:
     loss: str = "cross-entropy"
     seed: int = 0
     device: str = "cpu"
+    strict: bool = False  # a style needs more than one item in five, and not just one
     learns = ("vectors", "frozen", "network")
 
     def untrained(self, vectors: np.ndarray, n_styles: int) -> Self:
@@ -59,7 +60,8 @@ class TextEncoder:
     def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
         """`vectors` and `labels` have a row per item; an all-zero row of labels is unlabelled."""
         network = self.untrained(vectors, labels.shape[1]).network.train()
-        samples = training_samples(histories, vectors, labels, self.seed, self.loss == "mse")
+        as_shares = self.loss == "mse"
+        samples = training_samples(histories, vectors, labels, self.seed, as_shares, self.strict)
         inputs, targets = (torch.tensor(array, device=self.device) for array in samples)
         optimiser = torch.optim.AdamW(
             network.parameters(), weight_decay=self.weight_decay, fused=True

@@ -1,4 +1,4 @@
-"""The paper's two baselines for style profiles. Both get the text encoder's training examples."""
+"""The text encoder's rivals. The paper's two get its training examples."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -22,7 +22,9 @@ class Linear:
     seed: int = 0
 
     def fit(self, histories: sparse.csr_array, vectors: np.ndarray, labels: np.ndarray) -> Self:
-        inputs, targets = training_samples(histories, vectors, labels, self.seed)
+        inputs, targets = training_samples(
+            histories, vectors, labels, self.seed, strict=self.validation.strict
+        )
         path = np.zeros((len(PENALTIES), inputs.shape[1], targets.shape[1]))
         for style in np.flatnonzero(np.ptp(targets, axis=0)):
             model = LogisticRegression(max_iter=500, tol=1e-3, warm_start=True)
@@ -38,6 +40,13 @@ class Linear:
 
     def predict(self, content: np.ndarray) -> np.ndarray:
         return content @ self.weights  # AUC needs the order alone
+
+
+class MeanGuess:
+    """For items whose vectors are already guesses of their styles."""
+
+    def predict(self, content: np.ndarray) -> np.ndarray:
+        return content
 
 
 @dataclass

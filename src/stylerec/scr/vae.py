@@ -101,6 +101,23 @@ class ClickVAE(nn.Module):
         self.to_latent.bias[len(rotation) :] = -2  # little noise at first
 
 
+class PlainlyConditionedVAE(ClickVAE):
+    """To its decoder, the profile is just a few more entries of the latent vector.
+
+    So the profile's weights start at random and learn slowly, and dropout blanks it too.
+    """
+
+    def __init__(self, n_items: int, n_styles: int, hidden: int, latent: int, *dropouts: float):
+        super().__init__(n_items, n_styles, hidden, latent, *dropouts)
+        nn.init.normal_(self.decoder_style, std=self.from_latent.weight.std().item())
+
+    def decode(self, latent: Tensor, style: Tensor) -> Tensor:
+        return super().decode(latent, self.decoder_dropout(style))
+
+    def own_rates(self, inner: float) -> dict[nn.Module, float]:
+        return super().own_rates(inner) | {nn.ParameterList([self.decoder_style]): inner}
+
+
 class DirichletVAE(ClickVAE):
     """The latent vector is a set of shares."""
 
