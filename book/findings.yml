@@ -22,14 +22,15 @@
   metric: ndcg@20
   baseline: ease
   source: scr
+  ours: ours
 - chapter: 04_injection
   question: 4. Can her list follow a wish?
   label: NDCG@20 within the style, books
   dataset: goodbooks
   metric: style-ndcg
-  baseline: rerank-trained
+  baseline: rerank-ease
   source: one-hot
-  ours: steered
+  ours: ours
 - chapter: 05_whisper
   question: 5. Which item did she describe?
   label: recall@10, clothes

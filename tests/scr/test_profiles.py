@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from stylerec.chapters import injection, scr
 from stylerec.chapters.styles import StyleData, split_styles
 from stylerec.errors import StyleRecError
+from stylerec.evaluation.intervals import summarise
 from stylerec.evaluation.ranking import auc
 from stylerec.scr import rivals
 from stylerec.scr.auc import StyleAUC
@@ -93,9 +94,12 @@ def test_auc_is_high_for_true_labels_and_a_half_for_shuffled_ones(prepared, inpu
 def test_an_interval_surrounds_the_mean_of_the_styles(prepared, model):
     exam, judged = prepared.style_auc("test"), ([model.text_encoder], model.text_encoder.vectors)
     assert not exam.histories.multiply(prepared.test.hidden).nnz
-    found = scr.mean_auc(prepared, judged[0])
+    found = summarise(scr.auc_draws(prepared, judged[0]), centre=True)
     assert found.low < found.value == pytest.approx(np.nanmean(exam.by_style(*judged)))
-    assert scr.mean_auc(prepared, judged[0], minus=(prepared, judged[0])) == (0, 0, 0)
+
+
+def test_the_share_of_errors_removed_by_hand():
+    assert scr.errors_removed(np.array([0.95, 0.8, 0.7]), 0.8) == pytest.approx([0.75, 0, -0.5])
 
 
 def test_a_dirichlet_profile_adds_up_to_one(inputs):

@@ -10,6 +10,7 @@ from stylerec.chapters import steering
 from stylerec.chapters.steering import Outcome
 from stylerec.data.timed import TimedClicks
 from stylerec.errors import StyleRecError
+from stylerec.evaluation.lists import coverage_gap
 from stylerec.evaluation.splits import HeldOut
 from stylerec.scr import feedback
 from stylerec.scr.steering import Steered, guess_styles
@@ -55,6 +56,12 @@ def test_an_outcome_by_hand():
     assert found.style_ndcg_by_user().tolist() == [0.5, 0]
     other = [csr_array(np.float32([[1, 2, 0, 0], [0, 0, 1, 2]]))] * 2
     assert steering.overlap(lists, other).tolist() == [[0.5, 0.5], [0, 0]]
+
+
+def test_a_gap_in_coverage_by_hand():
+    alike, varied = csr_array([[1, 0, 0, 0]] * 3), csr_array(np.eye(4)[:3])
+    assert coverage_gap([alike], [varied]).value == -0.5
+    assert coverage_gap([varied], [varied]) == (0, 0, 0)
 
 
 def test_strengths_are_set_to_a_lift_that_every_method_reaches():
