@@ -76,8 +76,8 @@ from stylerec.book.exercises import check
 from stylerec.chapters import scr, style_lessons
 from stylerec.data import load_all
 from stylerec.recommenders.carousels import attributes
+from stylerec.recommenders.titled import TitledEASE
 from stylerec.scr import content
-from stylerec.scr.trimmed import TrimmedEASE
 from stylerec.scr.vae import ClickBatch
 
 results = chapter.start(globals())
@@ -588,7 +588,7 @@ print(f"{(B == 0).mean():.0%} of the weights are now 0")
 # %% tags=["check"]
 small = lesson.train.commonest(300)
 named = dict(zip(small.items, lesson.shop.texts()[small.items], strict=True))
-its = TrimmedEASE(30, 3, named, threshold=0.004, discount=0.25).fit(small)
+its = TitledEASE(30, 3, named, threshold=0.004, discount=0.25).fit(small)
 rows = TfidfVectorizer(analyzer=attributes, dtype=np.float32).fit_transform(named.values()).T
 M = small.matrix[small.sizes > 0]
 weights = trim(ease(sparse.vstack([M, 3 * sparse.csr_array(rows)], "csr"), 30), 0.004)

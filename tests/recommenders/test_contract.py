@@ -31,7 +31,6 @@ from stylerec.recommenders.titled import TitledEASE
 from stylerec.saving import load_model, save_model
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
-from stylerec.scr.trimmed import TrimmedEASE
 
 rng = np.random.default_rng(0)
 ITEMS = pd.Index([f"i{n}" for n in range(12)])  # nobody has the last one
@@ -73,7 +72,7 @@ MODELS = {
     "recent-popularity": lambda seed: RecentPopularity(),
     "seasonal-ease": lambda seed: SeasonalEASE(),
     "titled-ease": lambda seed: TitledEASE(titles={"i0": "red hat", "i11": "red sock"}),
-    "trimmed-ease": lambda seed: TrimmedEASE(threshold=0.004, discount=0.25),
+    "trimmed-ease": lambda seed: TitledEASE(threshold=0.004, discount=0.25),
     "blend": lambda seed: Seasonal([EASE(), IALS(4, 1, seed=seed)], [0.5, 0.5], Season()),
     "vae-cf": lambda seed: SCR(seed=seed, **SMALL_VAE),
     "scr": lambda seed: SCR(

@@ -17,11 +17,11 @@ from stylerec.evaluation.ranking import rank_hidden
 from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.baselines import EASE, Popularity
 from stylerec.recommenders.factors import IALS
+from stylerec.recommenders.titled import TitledEASE
 from stylerec.scr.auc import Predictor
 from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
 from stylerec.scr.rivals import Linear, MeanGuess
-from stylerec.scr.trimmed import TrimmedEASE
 
 TABLES = ("interactions",)
 UNNAMED_STYLES = 8  # the width of a condition that has no labels
@@ -136,11 +136,11 @@ def choose_linear(prepared: StyleData) -> tuple[dict[str, Recommender], float]:
         return {}, 0
     ease = tuned["ease"]
     assert isinstance(ease, EASE)
-    point, found = cached(trimming.tune, _reading(TrimmedEASE(ease.penalty), prepared), *users)
-    return tuned | {"ours": _reading(TrimmedEASE(ease.penalty, **point), prepared)}, found
+    point, found = cached(trimming.tune, _reading(TitledEASE(ease.penalty), prepared), *users)
+    return tuned | {"ours": _reading(TitledEASE(ease.penalty, **point), prepared)}, found
 
 
-def _reading(model: TrimmedEASE, prepared: StyleData) -> TrimmedEASE:
+def _reading(model: TitledEASE, prepared: StyleData) -> TitledEASE:
     return replace(model, titles=dict(zip(prepared.train.items, prepared.texts, strict=True)))
 
 
@@ -178,7 +178,7 @@ def refit_vae(whole: StyleData, name: str) -> SCR:
 
 
 def refit_linear(whole: StyleData, model: Recommender) -> Recommender:
-    if isinstance(model, TrimmedEASE):
+    if isinstance(model, TitledEASE):
         model = replace(_reading(model, whole), guesses=whole.guesses if whole.styles else None)
     return lists.refit(whole.shop, model, whole.train)
 

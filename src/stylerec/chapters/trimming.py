@@ -7,12 +7,12 @@ import numpy as np
 from stylerec.data.clicks import Clicks
 from stylerec.evaluation.ranking import ndcg, rank
 from stylerec.evaluation.splits import HeldOut
-from stylerec.scr.trimmed import TrimmedEASE, discounted, trim
+from stylerec.recommenders.titled import TitledEASE, discounted, trim
 
 WORD_WEIGHTS, THRESHOLDS, DISCOUNTS = (0, 3), (0, 0.002, 0.004, 0.008), (0, 0.25, 0.5)
 
 
-def tune(plain: TrimmedEASE, train: Clicks, validation: HeldOut) -> tuple[dict[str, float], float]:
+def tune(plain: TitledEASE, train: Clicks, validation: HeldOut) -> tuple[dict[str, float], float]:
     """The best settings, and their NDCG@20. The first to be tried are plain EASE's."""
     shown, tried = validation.shown.matrix, []
     for word_weight in WORD_WEIGHTS[: 1 + any(plain.titles.values())]:

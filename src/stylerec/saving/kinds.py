@@ -23,7 +23,6 @@ MODULES = {
     "scr.profiles": "TextEncoder",
     "scr.restyler": "Restyler",
     "scr.steering": "Steered",
-    "scr.trimmed": "TrimmedEASE",
     "whisper.encoder": "FrozenEncoder",
     "whisper.fusion": "Fusion",
     "whisper.matchers": "RandomMatcher PopularMatcher BM25 ExpandedBM25 ZeroShot",

@@ -12,8 +12,8 @@ from stylerec.chapters.lists import validation_ndcg
 from stylerec.data import Clicks
 from stylerec.errors import StyleRecError
 from stylerec.recommenders.baselines import EASE
+from stylerec.recommenders.titled import TitledEASE, discounted, trim
 from stylerec.scr.restyler import Restyler
-from stylerec.scr.trimmed import TrimmedEASE, discounted, trim
 
 TABLE = pd.DataFrame({"user_id": list("aabbbc"), "item_id": list("xyxyzz")})
 CLICKS = Clicks.from_table(TABLE, pd.Index(list("xyz")))
@@ -31,7 +31,7 @@ def test_a_discount_by_hand():
 
 
 def test_with_nothing_turned_on_it_is_ease(prepared):
-    ours, ease = (kind(30).fit(prepared.train) for kind in (TrimmedEASE, EASE))
+    ours, ease = (kind(30).fit(prepared.train) for kind in (TitledEASE, EASE))
     assert np.array_equal(ours.score(prepared.train.matrix), ease.score(prepared.train.matrix))
 
 
@@ -47,10 +47,10 @@ def test_the_search_scores_what_a_fresh_fit_would_and_never_loses_to_ease(prepar
 
 def test_a_profile_is_the_mean_of_her_items_guesses():
     guesses = pd.DataFrame({"boho": [0, 0.5, 1], "edgy": [1, 0, 0]}, list("zyx"))
-    profiles = TrimmedEASE(guesses=guesses).fit(CLICKS).profiles(["a", "c", "nobody"])
+    profiles = TitledEASE(guesses=guesses).fit(CLICKS).profiles(["a", "c", "nobody"])
     assert profiles.to_dict("list") == {"boho": [0.75, 0, 0], "edgy": [0, 1, 0]}
     with pytest.raises(StyleRecError, match="no styles"):
-        TrimmedEASE().fit(CLICKS).profiles(["a"])
+        TitledEASE().fit(CLICKS).profiles(["a"])
 
 
 def test_a_product_leaves_an_unliked_item_low_where_a_bonus_lifts_it():
