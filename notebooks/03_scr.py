@@ -188,8 +188,8 @@ page.table(leak.map("{:.0%}".format, na_action="ignore"))
 # ### Step 2: from stems to vectors
 #
 # **word2vec** gives each stem a vector, by learning to guess it from the stems within a `window`
-# round it. So stems that keep the same company get similar vectors. The paper downloads its
-# vectors; we train ours on the catalogue. An item's vector is the mean of its stems' vectors.
+# round it. So stems that keep the same company get similar vectors. The paper's vectors are
+# pre-trained; we train ours on the catalogue. An item's vector is the mean of its stems' vectors.
 
 # %% tags=["build"]
 words = Word2Vec(
@@ -421,9 +421,10 @@ with torch.no_grad():
     vae.to_latent.bias[200:] = -2  # log σ² starts low: little noise at first
 
 # %% [markdown]
-# Every click moves the inner layers, and only its own item's weights in the outer ones. So the inner
-# layers get a much smaller **learning rate**. Only one batch at a time is made dense, and each user
-# gets five new items for her profile in every epoch.
+# An item's own weights, in the outer layers, have only that item's few clicks to learn from. The
+# inner layers are shared by every item, and a large step there upsets them all. So they get a much
+# smaller **learning rate**. Only one batch at a time is made dense, and each user gets five new
+# items for her profile in every epoch.
 
 # %% tags=["build"]
 outer = [*vae.from_clicks.parameters(), *vae.to_items.parameters()]
@@ -484,16 +485,19 @@ print("The profiles, the scores, the loss and the propagated labels agree with t
 #
 # The paper reports an NDCG@20 of 0.157 for SCR, and 0.140 for a plain VAE with no profile (Liang
 # and others, 2018). Scores do not travel between data sets, but that gain of 12% might. We add
-# chapter 1's baselines, which the paper left out, and now use the test users.
+# chapter 1's baselines, and now use the test users. (The paper also beats a linear model, cSLIM,
+# which is on [the companion page](03_scr_further.ipynb).)
 #
 # | Model | What it is |
 # |---|---|
-# | `vae-liang` | the paper's baseline: layers of 600 and 200, dropout at the *input*, β rising to 0.2 |
+# | `vae-liang` | Liang's VAE: layers of 600 and 200, dropout at the *input*, β rising to 0.2 |
 # | `vae-cf` | SCR with the profile taken away, and nothing else changed: an **ablation** |
 # | `scr-no-lp` | SCR with no label propagation: its text encoder learns from the VAE's loss alone |
 # | `scr` | the whole method |
 #
-# Liang's settings learn more slowly, so that model gets three times the epochs, and one seed.
+# The paper gives no settings for its baseline, so those are Liang's own. The head start and the
+# optimiser are ours. It learns more slowly than the others, so it gets three times the epochs, and
+# one seed.
 
 # %%
 compared = scr.compare(prepared, results)  # tunes on validation, and scores on test
@@ -524,7 +528,7 @@ if prepared.styles:
     alone = results.lift(shop.name, "scr", "vae-cf", "ndcg@20")
     page.say(
         f"But is that the profile's doing? Over the ablation, vae-cf, SCR's change is {alone:+.1%}.",
-        "So any gain comes from the network's other settings, and not from style."
+        "So we find no sign that style helps. Look to the network's other settings."
         if alone.low <= 0
         else "So here the profile itself helps.",
     )
@@ -713,7 +717,7 @@ page.explain_export(
 # - Remove the words that name the label before you claim to have learnt it from text.
 # - A VAE for clicks is four layers, a multinomial likelihood and a KL term. It predicts from $\mu$.
 # - To credit one idea, train two models that differ in that idea alone.
-# - Run a strong simple baseline. A gain over the model that you extended is not a gain over all.
+# - Run a strong simple baseline on your own data. It may win there, whatever it did in the paper.
 #
 # ## Check yourself
 #

@@ -86,6 +86,7 @@ predictors = {
     "random-forest": [cached(rivals.Forest(n_trees, seed=seed).fit, *prepared.examples)],
     "logistic-regression": usual["logistic-regression"],
     "scr-mse": fit_encoders(prepared, loss="mse"),
+    "scr-mse-dirichlet": fit_encoders(prepared, loss="mse", prior="dirichlet"),
     "scr-dirichlet": fit_encoders(prepared, prior="dirichlet"),
     "scr-gaussian": fit_encoders(prepared, prior="gaussian"),
     "scr": usual["scr"],
@@ -102,7 +103,7 @@ page.figure(
     plots.intervals(results.frame(shop.name, ""), ["style-auc"], ["scr"]),
     "The mean of each column above. Lines are 95% bootstrap intervals over test items. They move "
     "together, so judge a gap by its paired difference, below.",
-    alt="A dot and an interval for the mean AUC of each of six predictors.",
+    alt="A dot and an interval for the mean AUC of each of seven predictors.",
 )
 
 # %% [markdown]
@@ -129,25 +130,24 @@ for model, rival in [*pairs, ("scr", "random-forest")]:
 # ### Does the MSE variant collapse?
 #
 # The paper reports that it always converged to the same flat profile for every user. Such a model
-# would have no spread across users, and an AUC of 0.5.
+# would have no spread across users, and an AUC of 0.5. In the paper's version the styles compete
+# for one share, and it collapsed with a Dirichlet prior too. So we judge `scr-mse-dirichlet`. In
+# `scr-mse`, each style stands alone.
 
 # %%
 made_up, _ = content.propagate_labels(measure.histories, vectors, measure.labels, seed)
-for name in ("scr", "scr-mse"):
+for name in ("scr", "scr-mse", "scr-mse-dirichlet"):
     spread = predictors[name][0].predict(made_up).std(axis=0).mean()
     auc = results.get(shop.name, name, "style-auc").value
     page.say(
         f"{name}: a style's standard deviation across users is {spread:.2f}; AUC is {auc:.3f}."
     )
-lost = intervals.summarise((draws["scr"] - draws["scr-mse"]) / (draws["scr"] - 0.5), centre=True)
-claim = (
-    "the MSE variant gives everyone one profile, so loses all the text encoder's lead over chance"
-)
-page.verdict(results, shop, claim, 1, lost, "+.1%")
+lost = (draws["scr"] - draws["scr-mse-dirichlet"]) / (draws["scr"] - 0.5)
+claim = "MSE with a Dirichlet prior gives everyone one profile, so loses the whole lead over chance"
+page.verdict(results, shop, claim, 1, intervals.summarise(lost, centre=True), "+.1%")
 
 # %% [markdown]
-# Shares are smaller numbers than yes-or-no targets, so less spread is to be expected. When a loss
-# seems not to work at all, suspect the learning rate or the inputs' scale before the loss.
+# Shares are smaller numbers than yes-or-no targets, so less spread is to be expected.
 #
 # ### Two ways to a higher AUC
 #
@@ -180,9 +180,10 @@ for setting, variant in variants.items():
 #
 # The paper's prose gives an example each style that **at least one** of its five items has. Its
 # Algorithm 2 wants **more than one**. Its Table 1 says how often each style is a target, and those
-# shares add up to 0.973 styles an example. Every labelled item has a style, so "at least one" cannot
-# give under 1. That favours the algorithm. The chapter follows the prose, so here we train everything
-# both ways. Each AUC is against its own reading's targets.
+# shares add up to 0.973 styles an example. Every labelled item has a style, so "at least one"
+# cannot give under 1. That favours the algorithm. The chapter follows the prose, so here we train
+# everything both ways. For "more than one" we use only the users who have five labelled items,
+# since one item among fewer would be over a fifth. Each AUC is against its own reading's targets.
 
 # %%
 readings = {"at least one": prepared, "more than one": replace(prepared, strict=True)}
@@ -218,7 +219,7 @@ page.verdict(results, shop, claim, claimed, removed["more than one"], "+.0%")
 # ### What do the profiles look like?
 #
 # These are the paper's Figure 4 and Table 4, for our training users, by the chapter's reading. Five
-# items have room for only a few styles, which pushes every correlation below zero.
+# items have room for only a few styles, which pushes every correlation downwards.
 
 # %% tags=["hide-input"]
 styles, clicks = prepared.styles, prepared.train.matrix
@@ -239,7 +240,7 @@ page.figure(
 )
 
 # %% [markdown]
-# The paper says that all styles are at least weakly negatively correlated. In its own table, 26 of
+# The paper says that every pair of styles has a negative correlation. In its own table, 26 of
 # the 28 pairs are. We hold it to that share.
 
 # %% tags=["hide-input"]

@@ -35,7 +35,7 @@
 # ## Set-up
 
 # %% tags=["parameters"]
-data: str = "goodbooks,rent-the-runway"  # the first needs styles; another may have occasions
+data: str = "goodbooks,rent-the-runway"  # the first needs styles; rent-the-runway has real wishes
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many trained models are steered
 device: str = "auto"  # auto, cpu or cuda
@@ -80,16 +80,17 @@ model, users = taught.vaes[0], lesson.validation.at_most(1000)
 # %% [markdown]
 # ## The problem
 #
-# We start where chapter 3 ended: with a trained SCR, and some validation users. We may count with the
-# labels of the training and validation items. The test items' labels stay hidden, so each validation
-# item's label gets a weight above 1 to stand in for them.
+# We start where chapter 3 ended: with a trained SCR, and some validation users. We may count with
+# the labels of the training and validation items. The test items' labels stay hidden, so each
+# validation item's label gets a weight above 1 to stand in for them. To *steer*, a method may use
+# only the training items' labels, as a shop would use those that it has.
 
 # %% tags=["data"]
 weights = style_lessons.vae_weights(model)  # by layer, under the names of chapter 3's ClickVAE
 shown, hidden = users.shown.matrix.toarray(), users.hidden.toarray()  # users × items, 0 or 1
 own = model.text_encoder.profiles(users.shown.matrix)  # users × styles
 styles, titles = lesson.styles, lesson.shop.titles()[lesson.train.items].to_numpy()
-labels = lesson.labels_for_choosing()  # items × styles: for counting, never for steering
+labels = lesson.labels_for_choosing()  # items × styles: to count with
 guesses = lesson.guesses.to_numpy()  # items × styles: chapter 3's chance of each style
 
 # %% tags=["hide-input"]
@@ -380,10 +381,17 @@ page.figure(
 #
 # $$P(i \mid \text{her}, \text{wish}) \;\propto\; P(i \mid \text{her}) \times P(\text{wish} \mid i)$$
 #
-# Take a thriller that scores 0.5 for her and two romances that score 0.1 and 0. A bonus of 0.6 puts
-# both romances above the thriller, even the one that she has no reason to like. Multiplying leaves
-# that one at the bottom. A product is a sum of logarithms, so our `curve` still serves. Two small
-# floors keep the logarithms finite, and allow for wrong guesses.
+# Here are three books, for a reader who asks for romance.
+#
+# | | Her score | Chance of romance | Score + chance | Score × chance |
+# |---|---|---|---|---|
+# | a thriller that she would love | 0.8 | 0.05 | 0.85 | 0.04 |
+# | a romance that suits her | 0.1 | 1 | 1.1 | 0.1 |
+# | a romance that does not | 0 | 1 | 1 | 0 |
+#
+# A bonus lifts both romances above the thriller. The product lifts only the one that suits her. A
+# product is a sum of logarithms, so our `curve` still serves. Two small floors keep the logarithms
+# finite, and allow for wrong guesses.
 
 # %% tags=["data"]
 ease, trimmed = (taught.linear[name].score(histories) for name in ("ease", "ours"))  # users × items
@@ -497,8 +505,9 @@ np.testing.assert_allclose(
 print("The scores for each occasion agree with the library's.")
 
 # %% [markdown]
-# `wish-ndcg` is NDCG@20 against what she rented for that occasion. Every model's settings are
-# chosen on validation, and everything that it knows of a garment comes from earlier rentals.
+# `wish-ndcg` is NDCG@20 against what she rented for that occasion. All that a model knows of a
+# garment comes from earlier rentals. Half-lives and priors are chosen on validation. SCR keeps
+# chapter 3's settings and has one seed, so read it as a first try, and not as the method's best.
 #
 # | Model | What it is |
 # |---|---|
@@ -522,7 +531,7 @@ for other in filter(wishes.has_wishes, shops):
     for group in found["metric"].unique():
         page.say(*sentences.about_wishes(results, other.name, group))
 if not any(map(wishes.has_wishes, shops)):
-    page.say("No data set of this run states occasions, so there is no such test here.")
+    page.say("That test needs rent-the-runway, which this run does not name.")
 
 # %% [markdown]
 # ## Where it fails

@@ -162,15 +162,21 @@ page.table(pd.DataFrame(rows).T)
 # The paper offers it as a way to do so, and gives no measure. `diversity` is 1 minus the mean
 # cosine between the text vectors of two items in one list. `coverage` is the share of the catalogue
 # that is shown to anyone, when everyone asks for the same style. Each list may grow more varied
-# while different people's lists grow more alike, so we judge both.
+# while different people's lists grow more alike, so we judge both, as our readings of the word. One
+# style is a small part of the catalogue, so we also measure coverage with the styles dealt out in
+# turn, one to each user.
 
 # %% tags=["hide-input"]
 page.results_table(results.frame(shop.name, "").query("metric in ('diversity', 'coverage')"))
 gap = results.difference(shop.name, "one-hot", "plain", "diversity")
-page.verdict(results, shop, "injection diversifies: the items of one list differ more", 0, gap)
-gap = coverage_gap(*([places.sign() for places in runs[name][0]] for name in ("one-hot", "plain")))
-results.put(shop.name, "one-hot", "coverage", gap, minus="plain")
-page.verdict(results, shop, "injection diversifies: more of the catalogue is shown", 0, gap)
+page.verdict(results, shop, "injection diversifies, read as variety within a list", 0, gap)
+(before, *_), after = ([places.sign() for places in runs[name][0]] for name in ("plain", "one-hot"))
+turn = np.arange(len(test))[:, None] % len(styles)
+dealt = sum(lists.multiply(turn == style) for style, lists in enumerate(after)).tocsr()
+for asking, lists in {"all ask for one style": after, "the styles are dealt out": [dealt]}.items():
+    gap = coverage_gap(lists, [before])
+    results.put(shop.name, "one-hot", "coverage", gap, asking, minus="plain")
+    page.verdict(results, shop, f"injection diversifies, read as coverage when {asking}", 0, gap)
 change = results.lift(shop.name, "one-hot", "plain", "ndcg@20")
 page.say(
     f"Injection changes NDCG@20 by {change:+.0%}. The paper speaks of keeping relevance, but never",
@@ -227,8 +233,9 @@ page.say(
 # ## Her last five items
 #
 # The paper also suggests reading the profile from her last five items, so that the list follows her
-# mood while the latent vector still holds her whole history. That needs times, so we try it on
-# `boutique`, our **simulated** shop. Its tastes never change, so this shows only the mechanism.
+# mood while the latent vector still holds her whole history. We give that profile to the decoder
+# alone. It needs times, so we try it on `boutique`, our **simulated** shop. Its tastes never
+# change, so this shows only the mechanism.
 
 # %%
 boutique = simulate().shop

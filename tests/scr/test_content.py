@@ -56,3 +56,7 @@ def test_one_item_in_five_is_enough_for_a_style_and_unlabelled_items_are_skipped
     assert has_style.tolist() == [[1, 1, 0]] * 10
     _, strictly = content.training_samples(histories, np.zeros((6, 1)), labels, 0, strict=True)
     assert strictly.tolist() == [[1, 0, 0]] * 10
+    crowd = csr_array(np.float32([[1] * 6] * 50 + [[0] * 4 + [1] * 2]))  # the last has one label
+    assert not content.training_samples(crowd, np.zeros((6, 1)), labels, 0, strict=True)[1][
+        :, 1
+    ].any()

@@ -45,6 +45,15 @@ def test_the_search_scores_what_a_fresh_fit_would_and_never_loses_to_ease(prepar
     assert found == pytest.approx(validation_ndcg(replace(plain, **point), *users), abs=1e-4)
 
 
+def test_ours_never_reads_a_styles_name(prepared):
+    items = prepared.shop["items"]
+    shop = replace(
+        prepared.shop, tables={"items": items.assign(text=items["styles"] + " Bohos hem")}
+    )
+    read = " ".join(scr.choose_linear(replace(prepared, shop=shop))[0]["ours"].titles.values())
+    assert "hem" in read and not [style for style in prepared.styles if style in read]
+
+
 def test_a_profile_is_the_mean_of_her_items_guesses():
     guesses = pd.DataFrame({"boho": [0, 0.5, 1], "edgy": [1, 0, 0]}, list("zyx"))
     profiles = TitledEASE(guesses=guesses).fit(CLICKS).profiles(["a", "c", "nobody"])

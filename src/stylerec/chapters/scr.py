@@ -136,12 +136,9 @@ def choose_linear(prepared: StyleData) -> tuple[dict[str, Recommender], float]:
         return {}, 0
     ease = tuned["ease"]
     assert isinstance(ease, EASE)
-    point, found = cached(trimming.tune, _reading(TitledEASE(ease.penalty), prepared), *users)
-    return tuned | {"ours": _reading(TitledEASE(ease.penalty, **point), prepared)}, found
-
-
-def _reading(model: TitledEASE, prepared: StyleData) -> TitledEASE:
-    return replace(model, titles=dict(zip(prepared.train.items, prepared.texts, strict=True)))
+    plain = TitledEASE(ease.penalty, titles=prepared.masked_texts)
+    point, found = cached(trimming.tune, plain, *users)
+    return tuned | {"ours": replace(plain, **point)}, found
 
 
 def compare(prepared: StyleData, results: Results) -> Compared:
@@ -179,7 +176,8 @@ def refit_vae(whole: StyleData, name: str) -> SCR:
 
 def refit_linear(whole: StyleData, model: Recommender) -> Recommender:
     if isinstance(model, TitledEASE):
-        model = replace(_reading(model, whole), guesses=whole.guesses if whole.styles else None)
+        guesses = whole.guesses if whole.styles else None
+        model = replace(model, titles=whole.masked_texts, guesses=guesses)
     return lists.refit(whole.shop, model, whole.train)
 
 

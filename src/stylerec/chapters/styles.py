@@ -24,7 +24,7 @@ from stylerec.evaluation.splits import (
 from stylerec.scr.auc import StyleAUC
 from stylerec.scr.steering import guess_styles
 from stylerec.scr.wordvectors import item_vectors
-from stylerec.words import stems
+from stylerec.words import stems, words
 
 MIN_LABELS, FEW_LABELS = 12, 20  # labelled items: in all, and among those shown
 
@@ -53,6 +53,13 @@ class StyleData(Prepared):
     @cached_property
     def texts(self) -> list[str]:
         return self.shop.texts()[self.train.items].tolist()
+
+    @cached_property
+    def masked_texts(self) -> dict[str, str]:
+        """By item: its words, less those that name a style."""
+        banned = set(stems(" ".join(self.style_words if self.mask_names else [])))
+        kept = ([w for w in words(text) if banned.isdisjoint(stems(w))] for text in self.texts)
+        return dict(zip(self.train.items, map(" ".join, kept), strict=True))
 
     @cached_property
     def vectors(self) -> np.ndarray:

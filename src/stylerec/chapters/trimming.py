@@ -1,6 +1,7 @@
 """Chapter 3's search for the settings of `ours`, on the validation users."""
 
 from copy import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from stylerec.recommenders.titled import TitledEASE, discounted, trim
 WORD_WEIGHTS, THRESHOLDS, DISCOUNTS = (0, 3), (0, 0.002, 0.004, 0.008), (0, 0.25, 0.5)
 
 
-def tune(plain: TitledEASE, train: Clicks, validation: HeldOut) -> tuple[dict[str, float], float]:
+def tune(plain: TitledEASE, train: Clicks, validation: HeldOut) -> tuple[dict[str, Any], float]:
     """The best settings, and their NDCG@20. The first to be tried are plain EASE's."""
     shown, tried = validation.shown.matrix, []
     for word_weight in WORD_WEIGHTS[: 1 + any(plain.titles.values())]:

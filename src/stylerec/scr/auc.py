@@ -9,9 +9,7 @@ from scipy import sparse
 
 from stylerec.evaluation.intervals import redraw
 from stylerec.evaluation.ranking import auc
-from stylerec.scr.content import SAMPLE_SIZE, has_style, propagate_labels
-
-ENOUGH_USERS = 50  # where fewer have five labelled items, users with less are tested too
+from stylerec.scr.content import has_style, propagate_labels, with_five
 
 
 class Predictor(Protocol):
@@ -30,10 +28,7 @@ class StyleAUC:
     def by_style(self, runs: Sequence[Predictor], vectors: np.ndarray) -> np.ndarray:
         """Each style's AUC, averaged over the runs."""
         items = np.flatnonzero(self.labels.any(axis=1))
-        histories = self.histories[:, items]
-        has_five = np.diff(histories.indptr) >= SAMPLE_SIZE
-        if has_five.sum() >= ENOUGH_USERS:
-            histories = histories[has_five]
+        histories = with_five(self.histories[:, items], self.labels[items])
         draws = [
             propagate_labels(histories, vectors[items], self.labels[items], n) for n in range(3)
         ]

@@ -8,6 +8,7 @@ from stylerec.errors import StyleRecError
 
 SAMPLE_SIZE = 5  # the paper's k
 MAX_EXAMPLES = 200_000
+ENOUGH_USERS = 50
 
 
 def sample_items(histories: sparse.csr_array, seed: int, k: int = SAMPLE_SIZE) -> sparse.csr_array:
@@ -48,10 +49,18 @@ def training_samples(
     """Algorithm 2: ten rounds of `propagate_labels`, with the shares turned into yes or no."""
     if not (histories @ labels).any():
         raise StyleRecError("No training user has an item with a known style to learn from.")
+    if strict:  # or one item among fewer would be over a fifth
+        histories = with_five(histories, labels)
     n_rounds = np.clip(MAX_EXAMPLES // histories.shape[0], 1, 10)  # a large shop needs fewer
     rounds = [propagate_labels(histories, vectors, labels, seed + n) for n in range(n_rounds)]
     inputs, shares = map(np.vstack, zip(*rounds, strict=True))
     return inputs, shares if as_shares else has_style(shares, strict).astype(np.float32)
+
+
+def with_five(histories: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:
+    """The users who have five labelled items; or everyone, if those are too few."""
+    has_five = histories @ labels.any(axis=1) >= SAMPLE_SIZE
+    return histories[has_five] if has_five.sum() >= ENOUGH_USERS else histories
 
 
 def has_style(shares: np.ndarray, strict: bool) -> np.ndarray:
