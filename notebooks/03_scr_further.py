@@ -251,27 +251,23 @@ for name, found in profiles.items():
     page.verdict(results, shop, claim, 26 / 28, share, ".0%")
 
 # %% [markdown]
-# ## The click VAE: one search for all three
+# ## The click VAE: one search for both
 #
 # If only one model is tuned, a comparison measures the tuning. So every setting below is tried on
-# SCR and its two ablations, on validation, and the chapter gives all three the same one. (We found
-# that one by a wider search on the plain VAE alone, which could favour it a little.) The first row
-# is the chapter's: 400 hidden units, 400 latent dimensions, and dropout at the decoder's input,
-# where the paper puts it (ours spares the profile). **Dropout** blanks some of a layer's inputs at
-# random during training.
+# SCR and on its ablation with no profile, on validation, and the chapter gives both the same one.
+# (We found that one by a wider search on the plain VAE alone, which could favour it a little.) The
+# first row is the chapter's: 400 hidden units, 400 latent dimensions, and dropout at the decoder's
+# input, where the paper puts it (ours spares the profile). **Dropout** blanks some of a layer's
+# inputs at random during training.
 
 # %%
 SEARCH = {
     "the chapter's": {},
     "dropout at the input": {"input_dropout": 0.4, "decoder_dropout": 0.0},
-    "600 hidden, 200 latent": {"hidden": 600, "latent": 200},
     "faster inner layers": {"inner_rate": 1e-3},
 }
 searched = {
-    name: {
-        model: scr.fit_vae(prepared, model, seed, **changes)
-        for model in scr.vae_names(prepared)[1:]
-    }
+    name: {model: scr.fit_vae(prepared, model, seed, **changes) for model in ("vae-cf", "scr")}
     for name, changes in SEARCH.items()
 }
 
@@ -286,22 +282,20 @@ page.say(f"Those are validation NDCG@20s. The best mean is for: {scores.mean(axi
 # The paper found that a Dirichlet prior on the latent vector did not help. It also replaced the KL
 # term with an **adversary**, a small network that tries to tell latent vectors from plain noise
 # while the encoder tries to fool it. That gained 0.002 in NDCG@20, for five times as many epochs.
-# We let each variant choose between two prices $\beta$, at the usual number of epochs. Then the
-# adversary is trained for five times as many, as in the paper, and the Dirichlet for twice as many.
+# We let each variant choose between two prices $\beta$, at the usual number of epochs. As in the
+# paper, the adversary is then trained for five times as many.
 
 # %%
 fitted = {"scr": searched["the chapter's"]["scr"]}
 fitted["scr-input-dropout"] = searched["dropout at the input"]["scr"]
-for prior, prices, times in [("dirichlet", (0.17, 0.5), 2), ("adversarial", (0.17, 5), 5)]:
+for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items():
     tries = [scr.fit_vae(prepared, "scr", seed, prior=prior, beta=beta) for beta in prices]
-    beta = max(tries, key=lambda vae: max(vae.validation_ndcg)).beta
-    tries.append(scr.fit_vae(prepared, "scr", seed, prior=prior, beta=beta, epochs=times * epochs))
+    if prior == "adversarial":
+        beta = max(tries, key=lambda vae: max(vae.validation_ndcg)).beta
+        tries.append(scr.fit_vae(prepared, "scr", seed, prior=prior, beta=beta, epochs=5 * epochs))
     fitted[f"scr-{prior}-code"] = max(tries, key=lambda vae: max(vae.validation_ndcg))
-    scores = " and ".join(f"{max(vae.validation_ndcg):.3f}" for vae in tries[:2])
-    page.say(
-        f"{prior.capitalize()}: the two prices score {scores} on validation, and the longer run",
-        f"{max(tries[2].validation_ndcg):.3f}. We test the best of the three.",
-    )
+    scores = [f"{max(v.validation_ndcg):.3f} (β {v.beta}, {v.epochs} epochs)" for v in tries]
+    page.say(f"{prior.capitalize()}, on validation: {', '.join(scores)}. We test the best.")
 
 # %% [markdown]
 # ### The paper's other baseline
