@@ -147,9 +147,11 @@ def compare(shop: Shop, settings: Settings, results: Results) -> pd.DataFrame:
     """Record `wish-ndcg`, on chapter 1's periods. Return the settings that were chosen."""
     periods = baselines.prepare(shop, settings.for_others.but(n_carousels=100))
     best = max(baselines.choose(periods).values(), key=lambda choice: choice.ndcg)
-    held_out = (Wishes.of(shop["interactions"], shop.item_ids, periods.parts, p) for p in PARTS[1:])
+    validation, test = (
+        Wishes.of(shop["interactions"], shop.item_ids, periods.parts, p) for p in PARTS[1:]
+    )
     blank = SCR(epochs=settings.epochs, seed=settings.seed, device=settings.device)
-    found = cached(tune_and_test, *held_out, shop.titles(), best, blank)
+    found = cached(tune_and_test, validation, test, shop.titles(), best, blank)
     for (model, group), (_, values) in found.items():
         if len(values) > 1:
             results.add(shop.name, model, "wish-ndcg", values, group)
