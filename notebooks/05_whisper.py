@@ -256,7 +256,7 @@ residuals = fit_runs(prepared, "residual")  # `ours` adds the weighted sum to th
 # %% [markdown]
 # After each **epoch**, or pass over the training pairs, every model is scored on validation, and
 # keeps its best epoch. (The two longer curves level off by their last epoch. Whisper gets two
-# epochs, and the companion page tries four.) The score is the mean reciprocal rank, **MRR**: 1 for
+# epochs, and the companion page can try four.) The score is the mean reciprocal rank, **MRR**: 1 for
 # a right item in first place, 1/2 in second, 1/3 in third, and so on.
 
 

@@ -17,8 +17,8 @@
 # # Further: taking Whisper apart
 #
 # This optional page goes on from [chapter 5](05_whisper.ipynb). It changes one thing at a time,
-# tests the paper's explanation for Whisper's weakness, adds longer texts and films, and rebuilds
-# the paper's human study.
+# adds noisy labels, longer texts and films, and rebuilds the paper's human study. Fine-tuning
+# Whisper is slow on a CPU, so six of its eight runs wait for `slow_trials`.
 #
 # ## Set-up
 
@@ -33,6 +33,7 @@ whisper_encoder: str = ""  # the one that Whisper fine-tunes; empty takes a copy
 keywords: str = ""  # the categories that Whisper highlights; empty takes our list of clothes
 epochs: int = 20  # WhisperLite's passes over the training pairs
 whisper_epochs: int = 2  # and Whisper's
+slow_trials: str = "no"  # yes fine-tunes Whisper six more times, which is most of the page's work
 graded: str = "home-depot"  # a name or folder whose requests have grades; empty skips it
 n_rated: int = 10  # requests on the rating sheet; each gives six lists
 ratings: str = ""  # a folder of filled-in rating sheets, one for each rater
@@ -51,6 +52,7 @@ from stylerec.chapters.sheets import read_sheets
 from stylerec.chapters.whisper import fit_runs, prepare, record, trained_on
 from stylerec.data import load, load_all
 from stylerec.data.clicks import select_entries
+from stylerec.errors import check_name
 from stylerec.evaluation import intervals
 from stylerec.pretrained import model_label
 from stylerec.whisper import raters
@@ -60,6 +62,9 @@ from stylerec.whisper.study import BASELINES
 
 results = chapter.start(globals())
 settings = results.settings
+check_name(slow_trials, ["yes", "no"], "slow_trials")
+is_slow = slow_trials == "yes"
+towers = ["whisper"] * is_slow + ["whisper-lite"]  # for the noise, and the other data sets
 shops = load_all(data)
 
 # %% tags=["hide-input"]
@@ -129,16 +134,17 @@ for label in list(variants)[1:]:
 #
 # Whisper differs from WhisperLite in three ways at once: its encoder is fine-tuned, its towers are
 # LSTMs, and its loss has one easy negative. To tell them apart, we give Whisper a contrastive loss
-# with in-batch negatives, and change nothing else. We also turn its highlighting off, and
-# train it for longer.
+# with in-batch negatives, and change nothing else. With `slow_trials`, we also turn its
+# highlighting off, and train it for longer.
 
 # %%
 variants = {
     "whisper": {},
-    "whisper, no highlighting": {"keywords": ""},
-    "whisper, twice the epochs": {"epochs": 2 * whisper_epochs},
     "whisper, contrastive": {"loss": "contrastive", "negatives": "in-batch"},
 }
+if is_slow:
+    variants["whisper, no highlighting"] = {"keywords": ""}
+    variants["whisper, twice the epochs"] = {"epochs": 2 * whisper_epochs}
 fitted |= {label: trial(first, "whisper", label, **change) for label, change in variants.items()}
 
 # %% [markdown]
@@ -158,13 +164,12 @@ page.figure(
     plots.intervals(rows, ["recall@10", "precision@1 of two"], ["whisper, contrastive"]),
     f"Whisper's variants on {first}, on the whole catalogue and on lists of two. Lines are 95% "
     "bootstrap intervals over test requests.",
-    alt="A dot and an interval for each of seven models, under two protocols.",
+    alt="A dot and an interval for each model, under two protocols.",
 )
 marked = np.mean([highlight(text, keywords or CATEGORIES) != text for text in train.requests])
 page.say(f"Highlighting marks a word in {marked:.0%} of the training requests.")
-compare(first, "whisper, no highlighting", "whisper")
-compare(first, "whisper, twice the epochs", "whisper")
-compare(first, "whisper, contrastive", "whisper")
+for label in list(variants)[1:]:
+    compare(first, label, "whisper")
 compare(first, "whisper, contrastive", "whisper-lite")
 compare(first, "ours-tuned", "ours")
 if results.get(first, "whisper, contrastive", "recall@10", "minus whisper-lite").low > 0:
@@ -182,14 +187,14 @@ if results.get(first, "whisper, contrastive", "recall@10", "minus whisper-lite")
 SHARES = (0.3, 0.6)
 for share in SHARES:
     noisy = train.with_noise(share, seed)
-    for model in ("whisper", "whisper-lite"):
+    for model in towers:
         trial(first, model, f"{model}, {share:.0%} noise", noisy)
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.8))
 measures = [("precision@1", "list of two"), ("recall@10", "")]
 for panel, (metric, setting) in zip(panels, measures, strict=True):
-    for model in ("whisper-lite", "whisper"):
+    for model in towers[::-1]:
         labels = [model, *(f"{model}, {share:.0%} noise" for share in SHARES)]
         value, low, high = np.transpose([results.get(first, m, metric, setting) for m in labels])
         panel.errorbar([0, 30, 60], value, [value - low, high - value], marker="o", label=model)
@@ -205,21 +210,24 @@ page.figure(
 
 # %% tags=["hide-input"]
 falls = {}
-for model in ("whisper", "whisper-lite"):
+for model in towers:
     clean, spoilt = (
         results.runs[first, label, "list of two", "precision@1"].mean(axis=0)
         for label in (model, f"{model}, {SHARES[-1]:.0%} noise")
     )
     falls[model] = clean - spoilt
-extra = intervals.paired_difference(falls["whisper"], falls["whisper-lite"])
-results.put(
-    first, "whisper", "precision@1", extra, "list of two, fall with noise minus whisper-lite's"
-)
-claim = "noisy labels cost Whisper more precision@1 than they cost WhisperLite"
-page.verdict(results, shop, claim, 0, extra)
-if extra.high < 0:
+if is_slow:
+    extra = intervals.paired_difference(*falls.values())
+    setting = "list of two, fall with noise minus whisper-lite's"
+    results.put(first, "whisper", "precision@1", extra, setting)
+    claim = "noisy labels cost Whisper more precision@1 than they cost WhisperLite"
+    page.verdict(results, shop, claim, 0, extra)
+    if extra.high < 0:
+        page.say("Here it is the other way round, but WhisperLite has many more epochs.")
+else:
     page.say(
-        "It is the other way round here: noise costs WhisperLite more, over its many more epochs."
+        f"The most noise costs WhisperLite {intervals.mean(falls['whisper-lite'])} in precision@1.",
+        "Without slow_trials, Whisper is left out here, so the explanation gets no verdict.",
     )
 
 # %% [markdown]
@@ -229,25 +237,29 @@ if extra.high < 0:
 # ## Longer texts, and films
 #
 # On its public data the paper lets a review stand in for a request, and finds the two models very
-# close. Here are all the models on the other data sets. Whisper reads the first 128 tokens of a
+# close. Here are the models on the other data sets. Whisper reads the first 128 tokens of a
 # text, and the frozen encoder the first 256. Every model keeps the chapter's settings, which gives
 # Whisper few steps on these smaller sets.
 
 # %%
 seconds = {first: {model: fitted[model].seconds for model in ("whisper", "whisper-lite")}}
 for other in shops[1:]:
-    found = {m: trial(other.name, m) for m in (*BASELINES, "whisper", "whisper-lite", "ours")}
-    seconds[other.name] = {model: found[model].seconds for model in seconds[first]}
+    found = {m: trial(other.name, m) for m in (*BASELINES, *towers, "ours")}
+    if is_slow:
+        seconds[other.name] = {model: found[model].seconds for model in towers}
 
 # %% tags=["hide-input"]
 for other in shops[1:]:
     its = splits[other.name].test
     n_wanted = len(set(its.right.indices))
     page.introduce(other, f"The test asks for {n_wanted:,} of its {len(its.items):,} items.")
-    page.results_table(both_protocols(other.name, [*BASELINES, "whisper", "whisper-lite", "ours"]))
-    gap = results.difference(other.name, "whisper", "whisper-lite", "precision@1", "list of two")
-    claim = "on public reviews, Whisper's precision@1 is no worse than WhisperLite's"
-    page.verdict(results, other, claim, 0, gap, tolerance=0.02)
+    page.results_table(both_protocols(other.name, [*BASELINES, *towers, "ours"]))
+    if is_slow:
+        gap = results.difference(other.name, *towers, "precision@1", "list of two")
+        claim = "on public reviews, Whisper's precision@1 is no worse than WhisperLite's"
+        page.verdict(results, other, claim, 0, gap, tolerance=0.02)
+if not is_slow:
+    page.say("Without slow_trials, Whisper is left out here, so that claim gets no verdict.")
 
 # %% [markdown]
 # Where few of the items are ever asked for, `popularity` looks strong on a short list without

@@ -103,7 +103,7 @@ def small(save_encoder, tmp_path_factory):
         "04_injection": {"epochs": 4},
         "04_injection_further": {"epochs": 4},
         "05_whisper": texts | {"whisper_encoder": str(save_encoder("xlnet"))},
-        "05_whisper_further": texts | {"epochs": 3},
+        "05_whisper_further": texts | {"epochs": 3, "slow_trials": "yes"},
         "07_storefront": texts
         | {
             "backbone": str(dinov2),
@@ -220,6 +220,7 @@ def test_a_method_of_the_companion_can_still_be_exported(tmp_path, own_shop):
 
 def test_a_class_fills_in_the_rating_sheet_and_loads_it_back(tmp_path, own_shop, small):
     settings = small["05_whisper_further"] | {"data": str(own_shop), "n_rated": 4}
+    settings["slow_trials"] = "no"
     execute("05_whisper_further", tmp_path, **settings)
     written, sheets = tmp_path / "outputs" / "05_whisper_further", tmp_path / "sheets"
     sheet, key = (pd.read_csv(written / f"rating_{name}.csv") for name in ("sheet", "key"))
