@@ -59,7 +59,9 @@ from gensim.models import Word2Vec
 from gensim.parsing import preprocess_string
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import scale
 from torch import nn
 from torch.nn import functional as F
 
@@ -410,7 +412,8 @@ print(f"untrained NDCG@20: {ndcg(top_20(predict(vae, shown, own), shown), hidden
 # From PyTorch's usual random start, this network needs dozens of **epochs**, or passes over the
 # users. We give it a head start that is not in the paper. Each item gets the same vector on the way
 # in and on the way out, and the two inner layers start by passing their input on. So the network is
-# a rough autoencoder before its first step.
+# a rough autoencoder before its first step. (One doubles and the other halves, so that $\mu$ stands
+# clear of the noise that is added between them.)
 
 # %% tags=["build"]
 with torch.no_grad():
@@ -477,9 +480,9 @@ np.testing.assert_array_equal(propagate(few, known, 1)[1], shares > 0)
 print("The profiles, the scores, the loss and the propagated labels agree with the library's.")
 
 # %% [markdown]
-# The library never makes the clicks dense: it adds up only the weights of the items that she clicked.
-# It also has a hand-written gradient for the softmax. That speed buys it a network twice as wide and
-# more epochs, of which it keeps the best on validation.
+# The library never makes the clicks dense: it adds up only the weights of the items that she
+# clicked. It also has a hand-written gradient for the softmax. That speed buys it a network twice
+# as wide and more epochs (the `epochs` parameter), of which it keeps the best on validation.
 #
 # ## Judge it
 #
@@ -541,7 +544,8 @@ for rival in [name for name in ("ials", "ease") if name in compared.tuned]:
     page.say(page.compare(last, rival, "ndcg@20", gap))
 
 # %% [markdown]
-# (No test can show that a cost is exactly nothing, so we ask whether it is under 2%.)
+# (No test can show that label propagation costs exactly nothing, so that verdict asks whether it
+# costs under 2%.)
 #
 # ## Improve it
 #
@@ -577,9 +581,8 @@ def discount(scores, X, power):
 
 
 # %% tags=["build"]
-mentions = (
-    TfidfVectorizer(analyzer=list, dtype=np.float32).fit_transform(documents).T
-)  # stems × items
+tfidf = TfidfVectorizer(analyzer=list, dtype=np.float32)  # the documents are lists already
+mentions = tfidf.fit_transform(documents).T  # stems × items
 B = ease(sparse.vstack([X, 3 * sparse.csr_array(mentions)], "csr"), penalty=30)
 steps = {"EASE with words": shown @ B}
 B = trim(B, threshold=0.004)
@@ -618,22 +621,29 @@ if ours := compared.tuned.get("ours"):
 #
 # EASE has no profile, but one is easy to add. Guess every *item's* styles, and let a user's profile
 # be the mean over all her items. The best clue to an item's style is the company that it keeps: the
-# known styles of the items that are clicked with it. Chapter 4 will steer by these guesses.
+# known styles of the items that are clicked with it. We give that and the item's own word vector to
+# one logistic regression for each style, and fit it on the labelled items.
 
 # %% tags=["build"]
 has_label = known.any(axis=1)
-together = (
-    X.T @ X[:, has_label]
-).toarray() ** 2  # items × labelled items; close company counts most
-guesses = together @ known[has_label] / np.maximum(together.sum(axis=1, keepdims=True), 1)
-guesses[has_label] = known[has_label]  # items × styles
-read = shown[[0]] @ guesses / shown[[0]].sum()
-pd.DataFrame(read.tolist(), ["share of her items"], styles).round(2)
+together = (X.T @ X[:, has_label]).toarray()  # items × labelled items: the users that they share
+together[has_label, np.arange(has_label.sum())] = 0  # an item must not see its own label
+together **= 2  # close company counts most
+company = together @ known[has_label] / np.maximum(together.sum(axis=1, keepdims=True), 1)
+
+clues = scale(np.c_[company, vectors])  # items × (styles + 100), each column standardised
+guesses = known.copy()  # items × styles; a known label stays as it is
+for style, target in enumerate(known[has_label].T):
+    if 0 < target.mean() < 1:
+        regression = LogisticRegression(alpha=100).fit(clues[has_label], target)  # alpha: a penalty
+        chance = regression.predict_proba(clues)[:, 1]
+        guesses[:, style] = np.where(has_label, known[:, style], chance)
+pd.DataFrame((shown[[0]] @ guesses / shown[[0]].sum()).tolist(), ["her profile"], styles).round(2)
 
 # %% [markdown]
-# The library's guesses feed that clue, and the item's text, to a logistic regression. We judge all
-# the profiles by AUC on the test items, beside the paper's own baseline: logistic regression in
-# place of the text encoder.
+# The library's guesses, which chapter 4 steers by, have one more clue: the mean word vector of the
+# item's company. We judge its profiles by AUC on the test items, beside the text encoder's and the
+# paper's own baseline, which is logistic regression in place of the text encoder.
 
 # %% tags=["hide-input"]
 if prepared.styles:
@@ -648,8 +658,9 @@ if prepared.styles:
     )
     claimed = scr.errors_removed(scr.PAPER_AUC["scr"], scr.PAPER_AUC["logistic-regression"])
     page.say(
-        "The paper's text encoder takes logistic regression's AUC from 0.787 to 0.955. A good baseline",
-        "leaves no room for such a gap, so we compare the share of its errors, 1 − AUC, that goes.",
+        "On its own data, the paper reports 0.955 for the text encoder and 0.787 for logistic",
+        "regression. A stronger baseline leaves no room for such a gap, so we compare how much",
+        "1 − AUC shrinks.",
     )
     claim = f"the text encoder removes {claimed:.0%} of logistic regression's errors (1 − AUC)"
     page.verdict(results, shop, claim, claimed, removed, "+.0%")
@@ -867,7 +878,7 @@ check(ConditionalDecoder)
 # %% tags=["hide-cell"]
 for whose, profile in {"her own": own, "a stranger's": own.roll(1, dims=0)}.items():
     print(f"{whose}: {ndcg(top_20(predict(vae, shown, profile), shown), hidden):.3f}")
-print("The smaller the drop, the more of her style the network reads from her clicks alone.")
+print("If these are level, the clicks already tell the network all that a real profile could.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -80,17 +80,18 @@ model, users = taught.vaes[0], lesson.validation.at_most(1000)
 # %% [markdown]
 # ## The problem
 #
-# We start where chapter 3 ended: with a trained SCR, and some validation users. We may count with
-# the labels of the training and validation items. The test items' labels stay hidden, so each
-# validation item's label gets a weight above 1 to stand in for them. To *steer*, a method may use
-# only the training items' labels, as a shop would use those that it has.
+# We start where chapter 3 ended: with a trained SCR, and some validation users. To *measure* a
+# list's styles, we may use the labels of the training and validation items. The test items' labels
+# stay hidden. There are as many test items as validation items, so we count each validation item's
+# label twice, which estimates what all the labels would give. To *steer*, a method may use only the
+# training items' labels, as a shop would use those that it has.
 
 # %% tags=["data"]
 weights = style_lessons.vae_weights(model)  # by layer, under the names of chapter 3's ClickVAE
 shown, hidden = users.shown.matrix.toarray(), users.hidden.toarray()  # users × items, 0 or 1
 own = model.text_encoder.profiles(users.shown.matrix)  # users × styles
 styles, titles = lesson.styles, lesson.shop.titles()[lesson.train.items].to_numpy()
-labels = lesson.labels_for_choosing()  # items × styles: to count with
+labels = lesson.labels_for_choosing()  # items × styles: 0, 1 or 2, for measuring
 guesses = lesson.guesses.to_numpy()  # items × styles: chapter 3's chance of each style
 
 # %% tags=["hide-input"]
@@ -107,7 +108,7 @@ def show_lists(lists):  # the first user's, by heading
 page.introduce(
     lesson.shop,
     note,
-    "Here is the first of the users, not a flattering one. True styles are in square brackets.",
+    "Here is the first user, not one that we chose to suit the method. True styles are in square brackets.",
 )
 show_lists({"some of her items": np.flatnonzero(shown[0])[None]})
 
@@ -122,7 +123,10 @@ show_lists({"some of her items": np.flatnonzero(shown[0])[None]})
 #
 # Why should that work? In training the decoder was always told her styles, so the latent vector had
 # no need to carry them, and the KL term charged for whatever it did carry. So we hope that $\mu$
-# holds the *rest* of her taste: long books, say, or recent ones.
+# holds the *rest* of her taste: long books, say, or recent ones. That hope is only partly met. In
+# chapter 3's last exercise a stranger's profile did no harm, so $\mu$ does carry her styles. But a
+# real profile is a gentle push, and a one-hot is far from any that the decoder has seen. Step 4
+# shows that half the push does much less than half as much.
 
 # %% tags=["hide-input"]
 boxes = {"her own profile\n(0.9, 0.1, 0.4)": (1.2, 1), "the wanted profile\n(0, 1, 0)": (3.6, 1)}
@@ -165,7 +169,8 @@ def top_20(scores):
 
 
 # %% [markdown]
-# Our reader asks for a style from the middle of her profile: a plausible wish, but not her usual.
+# Our reader asks for a style from the middle of her profile: a plausible wish, but not her leading
+# one. That profile comes from just five of her items, so another five could tell another story.
 
 # %% tags=["build"]
 ranked = np.argsort(-own[0])
@@ -375,9 +380,9 @@ page.figure(
 # Re-ranking works on *any* model's scores, so use the best that we have. In chapter 3, that was not
 # SCR.
 #
-# There is also a better way to re-rank. Read her score for item $i$ as the chance that she picks
-# it. Suppose that the fit of an item to a wish is the same for everyone. Then Bayes' rule says to
-# *multiply*:
+# There is also another way to re-rank, for a customer who wants *only* that style. Read her score
+# for item $i$ as the chance that she picks it. Suppose that the fit of an item to a wish is the
+# same for everyone. Then Bayes' rule says to *multiply*:
 #
 # $$P(i \mid \text{her}, \text{wish}) \;\propto\; P(i \mid \text{her}) \times P(\text{wish} \mid i)$$
 #
@@ -461,8 +466,10 @@ for pair in [pair for pair in pairs if pair[0] in swept.strengths]:
     page.say(*(page.compare(*pair, metric, gap) for metric, gap in gaps.items()))
 
 # %% [markdown]
-# The two measures can disagree, because they imagine different customers. If she wants *only* romance
-# today, go by style NDCG. If she wants her usual list with some romance in it, go by NDCG.
+# The two measures can disagree, because they imagine different customers. If she wants *only*
+# romance today, go by style NDCG. If she wants her usual list with some romance in it, go by NDCG.
+# And `ours` differs from `rerank-ease` in both its model and its rule, so [the companion
+# page](04_injection_further.ipynb#the-model-or-the-product) tries all four pairings.
 #
 # ## A test on real wishes
 #
@@ -479,10 +486,10 @@ past[["timestamp", "title", "occasion"]].tail(3)
 
 # %% [markdown]
 # The simple answer is to show recent best-sellers *for that occasion*. But that splits a few recent
-# rentals among all the occasions. The same product as before does better in principle. What is
-# popular changes fast, so take $P(i)$ from recent rentals, for any occasion. What a gown is *for*
-# hardly changes, so take $P(\text{wish} \mid i)$ from all time. Five imaginary rentals, shared as
-# the whole shop's are, stop one wedding from making a wedding dress.
+# rentals among all the occasions. So we try the same product as before. What is popular changes
+# fast, so take $P(i)$ from recent rentals, for any occasion. What a gown is *for* hardly changes,
+# so take $P(\text{wish} \mid i)$ from all time. A **prior** of five imaginary rentals, shared among
+# the occasions as the whole shop's are, stops one wedding from making a wedding dress.
 
 # %% tags=["build"]
 age = (past["timestamp"].max() - past["timestamp"]) / pd.Timedelta(days=1)
@@ -508,6 +515,9 @@ print("The scores for each occasion agree with the library's.")
 # `wish-ndcg` is NDCG@20 against what she rented for that occasion. All that a model knows of a
 # garment comes from earlier rentals. Half-lives and priors are chosen on validation. SCR keeps
 # chapter 3's settings and has one seed, so read it as a first try, and not as the method's best.
+# Garments have no text, so it reads each one's category and its shares of the occasions, and a
+# garment's style is the occasion that it is most unusually often rented for. For a new customer it
+# encodes a row of zeros.
 #
 # | Model | What it is |
 # |---|---|
@@ -534,6 +544,11 @@ if not any(map(wishes.has_wishes, shops)):
     page.say("That test needs rent-the-runway, which this run does not name.")
 
 # %% [markdown]
+# On Rent the Runway, knowing the wish is worth a great deal, and plain counting collects it: our
+# product loses to `wish-popularity` for new customers, and only ties with it for returning ones.
+# Start with counting. The paper's method as it stands does no better than ignoring the wish, and a
+# trend mends only part of that.
+#
 # ## Where it fails
 #
 # - **Injection needs a history and a settled catalogue.** Most renters come once, and the stock turns
@@ -579,7 +594,7 @@ page.explain_export(
 # - A condition with a meaning is a dial that you can turn after training.
 # - Do not let a model judge its own output when true labels can be had.
 # - Steering trades relevance for presence. Compare methods at equal presence.
-# - Try the obvious rival first: your best model's scores, times each item's fit to the wish.
+# - Try the obvious rivals first: re-rank your best model, or count what sold for that wish.
 # - If customers state their wishes, log them. They are the only right answers to test against.
 #
 # ## Check yourself
@@ -645,7 +660,7 @@ check(inject)
 #
 # A product manager asks for a presence, and not for a strength. You have measured the presence at a
 # few rising strengths. Join the points by straight lines, and find the lowest strength that reaches
-# her target. She may ask for too much.
+# her target. If the first already does, return that one. She may also ask for too much.
 
 
 # %% tags=["exercise", "remove-output"]

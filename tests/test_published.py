@@ -100,6 +100,19 @@ def test_the_readmes_figures_are_the_published_ones():
             assert f"{table[dataset, '', metric, model]:.{len(figure.split('.')[1])}f}" == figure
 
 
+def test_what_is_said_of_real_wishes_still_holds():
+    table = results("04_injection").query("metric == 'wish-ndcg'").set_index(["model", "setting"])
+    new, back = (
+        table.loc["ours", f"{who} customers lift over wish-popularity"]
+        for who in ("new", "returning")
+    )
+    assert new["high"] < 0 and back["low"] < 0 < back["high"]
+    for group in ("new customers", "returning customers"):
+        found = table.xs(group, level="setting")["value"]
+        assert found["one-hot"] < found["plain"] < found["wish-popularity"]
+        assert found["one-hot"] < found["seasonal-one-hot"] < found["wish-popularity"]
+
+
 def test_the_manuals_python_runs(capsys):
     manual = (ROOT / "book" / "appendix" / "library.md").read_text()
     for code in re.findall(r"```python\n(.*?)```", manual, re.S):
@@ -119,12 +132,10 @@ def test_the_page_shows_the_recorded_verdicts(chapter):
 @pytest.mark.parametrize(
     ("name", "claim", "verdict"),
     [
-        ("03_scr", "0.167", "not reproduced"),
+        ("03_scr", "79%", "not reproduced"),
         ("03_scr", "12%", "not reproduced"),
         ("03_scr_further", "cSLIM", "not reproduced"),
-        ("04_injection", "mean of the rises", "reproduced"),
-        ("04_injection", "rise in the mean", "not reproduced"),
-        ("04_injection", "opposed", "not reproduced"),
+        ("04_injection", "133%", "reproduced"),
     ],
 )
 def test_the_verdicts_that_the_prose_leans_on_still_hold(name, claim, verdict):
@@ -145,7 +156,7 @@ def test_the_verdicts_that_the_prose_leans_on_still_hold(name, claim, verdict):
         ),
         # "Train on the shares."
         ("02_personas", "kl", ("vgg11-hard-temperature", ""), ("vgg11-kl", "")),
-        # "A gain over the model that you extended is not a gain over all."
+        # "Run a strong simple baseline."
         ("03_scr", "ndcg@20", ("ease", ""), ("scr", "")),
         # "Try the obvious rival first."
         ("04_injection", "ndcg-kept", ("rerank", ""), ("one-hot", "")),

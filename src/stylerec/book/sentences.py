@@ -93,12 +93,12 @@ def about_strengths(swept: Sweep) -> list[str]:
 
 def about_wishes(results: Results, dataset: str, group: str) -> list[str]:
     """What knowing the wish is worth, and how much of that plain counting gets."""
-    said = [f"For {group}:"]
+    said = [f"{group.capitalize()}, by wish-ndcg:"]
     for rival in ("plain", "wish-popularity"):
         if results.get(dataset, rival, "wish-ndcg", group).value:
             lift = results.lift(dataset, "ours", rival, "wish-ndcg", group)
-            tie = ", which is a tie" if lift.low <= 0 <= lift.high else ""
-            said.append(f"Over {rival}, ours changes wish-ndcg by {lift:+.0%}{tie}.")
+            outcome = "beats" if lift.low > 0 else "loses to" if lift.high < 0 else "ties with"
+            said.append(f"Ours {outcome} {rival}, at {lift:+.0%}.")
     return said
 
 
