@@ -108,7 +108,7 @@ def show_lists(lists):  # the first user's, by heading
 page.introduce(
     lesson.shop,
     note,
-    "Here is the first user, not one that we chose to suit the method. True styles are in square brackets.",
+    "Here is the first user, not a chosen one. True styles are in square brackets.",
 )
 show_lists({"some of her items": np.flatnonzero(shown[0])[None]})
 
