@@ -18,12 +18,25 @@ main()
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
 
-def output_of(folder, line):
+def run(folder, line):
+    """What the command printed, and the kB that it held at its peak."""
     command = [sys.executable, "-c", CAPPED, *line.split()]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert "Traceback" not in done.stderr and not (folder / "outputs").exists()
-    assert int(done.stdout.split()[-2]) < 1_000_000  # kB at the peak
-    return done.stdout + done.stderr
+    return done.stdout + done.stderr, int(done.stdout.split()[-2])
+
+
+def output_of(folder, line, most=1_000_000):
+    said, peak = run(folder, line)
+    assert peak < most
+    return said
+
+
+@pytest.fixture(scope="module")
+def for_check(tmp_path_factory):
+    """`check` loads every chapter's libraries, whatever the folder. The input may add 200 MB."""
+    (folder := tmp_path_factory.mktemp("tiny")).joinpath("items.csv").write_text("item_id\na")
+    return run(folder, "check .")[1] + 200_000
 
 
 @pytest.mark.parametrize(
@@ -43,16 +56,16 @@ def test_a_parameter_out_of_range(tmp_path, line, message):
 @pytest.mark.parametrize(
     ("n_tags", "message"), [(60, "03_scr: can run"), (9000, "styles past 500")]
 )
-def test_many_items_with_comma_separated_tags(tmp_path, n_tags, message):
+def test_many_items_with_comma_separated_tags(tmp_path, for_check, n_tags, message):
     tags = [", ".join(f"t{n // step % n_tags}" for step in (1, 7, 401)) for n in range(20_000)]
     rows = "".join(f'{n},Dress,"{cell}"\n' for n, cell in enumerate(tags))
     (tmp_path / "items.csv").write_text("item_id,title,styles\n" + rows)
     clicks = "".join(f"{n % 101},{n % 97}\n" for n in range(4000))
     (tmp_path / "interactions.csv").write_text("user_id,item_id\n" + clicks)
-    assert message in output_of(tmp_path, "check .")
+    assert message in output_of(tmp_path, "check .", for_check)
 
 
-def test_a_picture_of_400_million_pixels(tmp_path):
+def test_a_picture_of_400_million_pixels(tmp_path, for_check):
     def chunk(kind, data):
         return (
             struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
@@ -64,4 +77,4 @@ def test_a_picture_of_400_million_pixels(tmp_path):
     chunks = chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
     (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
     (tmp_path / "items.csv").write_text("item_id,image\na,huge.png")
-    assert "huge.png (row 2: over 250 million pixels)" in output_of(tmp_path, "check .")
+    assert "huge.png (row 2: over 250 million pixels)" in output_of(tmp_path, "check .", for_check)

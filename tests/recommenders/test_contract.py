@@ -155,7 +155,7 @@ def test_the_seed_decides_the_scores(make, model):
     assert np.isfinite(scores).all()
     assert np.array_equal(make(0).fit(CLICKS).score(CLICKS.matrix), scores)
     differs = not np.array_equal(make(1).fit(CLICKS).score(CLICKS.matrix), scores)
-    assert differs == hasattr(model, "seed")
+    assert differs == any(hasattr(part, "seed") for part in getattr(model, "models", [model]))
 
 
 def test_a_users_scores_do_not_depend_on_the_batch(model):
