@@ -25,7 +25,7 @@
 # %% tags=["parameters"]
 data: str = "goodbooks"  # a name or a folder, with styles
 seed: int = 0  # fixes the split and the first model
-n_seeds: int = 3  # how many trained models are steered
+n_seeds: int = 1  # how many trained models are steered
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/04_injection_further"  # where metrics.csv goes
 min_items: int = 0  # users with fewer items are left out; 0 is 15, or less in a small shop
@@ -57,7 +57,9 @@ settings = results.settings
 shop, *_ = load_all(data, injection.TABLES)
 prepared = injection.prepare(shop, settings)
 models, styles, test = injection.Models(prepared), prepared.styles, prepared.test
-page.introduce(shop, "The split and the models are the chapter's.")
+page.introduce(
+    shop, f"The split and the models are the chapter's, with {page.count(n_seeds, 'seed')}."
+)
 
 # %% [markdown]
 # ## The paper's picture
