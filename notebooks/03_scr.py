@@ -61,7 +61,6 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.preprocessing import scale
 from torch import nn
 from torch.nn import functional as F
 
@@ -506,6 +505,8 @@ print("The profiles, the scores, the loss and the propagated labels agree with t
 compared = scr.compare(prepared, results)  # tunes on validation, and scores on test
 
 # %% tags=["hide-input"]
+if lesson is not prepared:
+    page.introduce(shop)
 if note := sentences.about_large_models(scr.candidates(settings), len(prepared.texts)):
     page.say(note)
 if not prepared.styles:
@@ -631,7 +632,8 @@ together[has_label, np.arange(has_label.sum())] = 0  # an item must not see its 
 together **= 2  # close company counts most
 company = together @ known[has_label] / np.maximum(together.sum(axis=1, keepdims=True), 1)
 
-clues = scale(np.c_[company, vectors])  # items × (styles + 100), each column standardised
+company = (company - company.mean(axis=0)) / (company.std(axis=0) + 1e-8)
+clues = np.c_[company, vectors]  # items × (styles + 100)
 guesses = known.copy()  # items × styles; a known label stays as it is
 for style, target in enumerate(known[has_label].T):
     if 0 < target.mean() < 1:

@@ -342,6 +342,8 @@ print("The injected scores, both profiles and all three measures agree with the 
 # list, and we compare the asked-for style's entry with the one in her own profile.
 
 # %% tags=["hide-input"]
+if lesson is not prepared:
+    page.introduce(shop)
 test = prepared.test
 runs = injection.plain_and_injected(prepared, models.vaes)
 theirs, read = injection.read_back(models.vaes, test, runs["one-hot"])
