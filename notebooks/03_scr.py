@@ -618,6 +618,9 @@ if ours := compared.tuned.get("ours"):
     )
 
 # %% [markdown]
+# On `goodbooks` that only ties with SLIM, an older and slower linear model with sparse weights,
+# which [the companion page](03_scr_further.ipynb#the-papers-other-baseline) fits.
+#
 # ### A profile, without a network
 #
 # EASE has no profile, but one is easy to add. Guess every *item's* styles, and let a user's profile

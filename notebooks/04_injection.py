@@ -377,6 +377,12 @@ page.figure(
 # The paper gives no formula for its average, hence the two figures. If one style goes from 2% to 6%
 # and another from 30% to 36%, the mean of the rises is 110%, but their mean rises by 31%.
 #
+# That success rests on two choices that we made in the library's decoder: dropout spares the
+# profile, and the profile's weights learn at the *outer* layers' rate. Without them, [the companion
+# page](04_injection_further.ipynb#does-an-opposed-style-fall-back) finds that injection does almost
+# nothing. Chapter 3's plain `ClickVAE` has only the first. To steer it, give the profile its own
+# `nn.Linear` into the decoder's hidden layer, and put that among the outer weights.
+#
 # ## Improve it
 #
 # Re-ranking works on *any* model's scores, so use the best that we have. In chapter 3, that was not

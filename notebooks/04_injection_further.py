@@ -232,6 +232,11 @@ page.say(
 )
 
 # %% [markdown]
+# Read the second verdict beside the table's last row. On `goodbooks`, with a plain condition, an
+# *allied* style does not take either: that decoder all but ignores its profile. So neither of our
+# models does what the paper describes, which is to heed some wishes and not others. It also means
+# that the chapter's large rise in presence rests on our two choices.
+#
 # ## Her last five items
 #
 # The paper also suggests reading the profile from her last five items, so that the list follows her
