@@ -624,6 +624,8 @@ page.figure(
     f"{page.count(n_seeds, 'seed')}.",
     alt="A dot and an interval of NDCG for each model, in a panel for each data set.",
 )
+
+# %% tags=["hide-input"]
 for each in shops:
     names = chosen[each.name].keys()
     counting = "occasions" if "occasions" in names else "carousels"

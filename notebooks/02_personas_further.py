@@ -40,7 +40,7 @@ epochs: int = 100  # passes of a last layer over the training pictures
 unfrozen_epochs: int = 20  # further layers learn much faster, and cost much more
 
 # %% tags=["hide-input"]
-from dataclasses import replace
+from dataclasses import replace  # noqa: I001
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -50,13 +50,8 @@ from stylerec.book import chapter, page, plots, sentences
 from stylerec.book import pictures as figures
 from stylerec.chapters import pictures
 from stylerec.chapters.personas import (
-    both_heads,
-    fit_heads,
-    fit_ridge,
-    majority_vote,
-    prepare,
-    record,
-)
+    both_heads, fit_heads, fit_ridge, majority_vote, prepare, record,
+)  # fmt: skip
 from stylerec.data import load_all
 from stylerec.evaluation.intervals import mean
 from stylerec.evaluation.splits import Split

@@ -358,6 +358,7 @@ claim = (
 )
 page.verdict(results, shop, claim, 1.33, rise, "+.0%")
 
+# %% tags=["hide-input"]
 truth = prepared.labels.to_numpy()
 shares = {
     name: Outcome.of(lists, test, truth).presence.mean(axis=0) for name, lists in runs.items()

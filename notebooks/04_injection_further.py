@@ -129,6 +129,8 @@ page.figure(
     f"{injection.STRENGTHS[-1]}. The dotted line marks the lift at which we test.",
     alt="Two panels with a curve for each method: NDCG, and style NDCG, against the lift in presence.",
 )
+
+# %% tags=["hide-input"]
 page.say(*sentences.about_strengths(swept))
 headline = ["presence-lift", "ndcg-kept", "style-ndcg"]
 page.results_table(results.frame(shop.name, "").query("metric in @headline"))

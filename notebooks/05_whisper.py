@@ -55,7 +55,7 @@ ks: list[int] = [10]  # lengths of list to score on the whole catalogue, beside 
 export_model: str = ""  # answers a shop's open requests; empty takes the best on validation
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
+import matplotlib.pyplot as plt  # noqa: I001
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -64,14 +64,8 @@ import torch
 from stylerec.book import chapter, insight, page, plots
 from stylerec.book.exercises import check
 from stylerec.chapters.whisper import (
-    TABLES,
-    compare,
-    export,
-    fit_runs,
-    open_requests,
-    prepare,
-    validation_mrr,
-)
+    TABLES, compare, export, fit_runs, open_requests, prepare, validation_mrr,
+)  # fmt: skip
 from stylerec.data import load_all
 from stylerec.evaluation import ranking
 from stylerec.pretrained import model_label, model_source

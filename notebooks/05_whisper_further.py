@@ -60,6 +60,7 @@ from stylerec.whisper.fusion import Fusion
 from stylerec.whisper.keywords import CATEGORIES, highlight
 from stylerec.whisper.study import BASELINES
 
+# %% tags=["hide-input"]
 results = chapter.start(globals())
 settings = results.settings
 check_name(slow_trials, ["yes", "no"], "slow_trials")
