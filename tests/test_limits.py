@@ -34,9 +34,9 @@ def output_of(folder, line, most=1_000_000):
 
 @pytest.fixture(scope="module")
 def for_check(tmp_path_factory):
-    """`check` loads every chapter's libraries, whatever the folder. The input may add 200 MB."""
+    """`check` loads every chapter's libraries, whatever the folder. Input may add 200 MB, up to 1.2 GB."""
     (folder := tmp_path_factory.mktemp("tiny")).joinpath("items.csv").write_text("item_id\na")
-    return run(folder, "check .")[1] + 200_000
+    return min(run(folder, "check .")[1] + 200_000, 1_200_000)
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,7 @@ def test_the_page_shows_the_recorded_verdicts(chapter):
         ("03_scr", "12%", "not reproduced"),
         ("03_scr_further", "cSLIM", "not reproduced"),
         ("04_injection", "133%", "reproduced"),
+        ("04_injection_further", "with our SCR", "not reproduced"),
         ("04_injection_further", "with a plain condition", "reproduced"),
     ],
 )
