@@ -147,15 +147,17 @@ claim = "MSE with a Dirichlet prior gives everyone one profile, so loses the who
 page.verdict(results, shop, claim, 1, intervals.summarise(lost, centre=True), "+.1%")
 
 # %% [markdown]
-# Shares are smaller numbers than yes-or-no targets, so less spread is to be expected.
+# The verdict's "gain" is really a loss: the share of the lead over chance that the variant gives
+# up. A collapse would be 100%. Shares are smaller numbers than yes-or-no targets, so less spread is
+# to be expected.
 #
 # ### Two ways to a higher AUC
 #
 # The first is the leak: we leave the styles' names in the text. The second is honest, but goes
 # beyond the paper. We guess every item's styles from the items that are clicked along with it, as
-# [chapter 4](04_injection.ipynb) does, and train on those guesses too. That many more items suit a
-# larger network, so we also try the larger network alone. Guessing uses no further label, but it
-# has seen the test items' *clicks*, so it says less about a brand-new item.
+# [the chapter](03_scr.ipynb#a-profile-without-a-network) does, and train on those guesses too. That
+# many more items suit a larger network, so we also try the larger network alone. Guessing uses no
+# further label, but it has seen the test items' *clicks*, so it says less about a brand-new item.
 
 # %%
 leaky = replace(prepared, mask_names=False)
@@ -240,8 +242,9 @@ page.figure(
 )
 
 # %% [markdown]
-# The paper says that every pair of styles has a negative correlation. In its own table, 26 of
-# the 28 pairs are. We hold it to that share.
+# The paper says that every pair of styles has a negative correlation. In its own table, 26 of the
+# 28 pairs are. We hold it to that share, so a verdict's "gain" here is just our share of negative
+# pairs. Its interval can have no width: redrawing the users seldom changes any pair's sign.
 
 # %% tags=["hide-input"]
 upper = np.triu_indices(len(styles), k=1)
