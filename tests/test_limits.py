@@ -34,7 +34,7 @@ def output_of(folder, line, most=1_000_000):
 
 @pytest.fixture(scope="module")
 def for_check(tmp_path_factory):
-    """`check` loads every chapter's libraries, whatever the folder. Input may add 200 MB, up to 1.2 GB."""
+    """`check` always loads every library. The input may add 200 MB, up to 1.2 GB in all."""
     (folder := tmp_path_factory.mktemp("tiny")).joinpath("items.csv").write_text("item_id\na")
     return min(run(folder, "check .")[1] + 200_000, 1_200_000)
 
