@@ -23,389 +23,638 @@
 # Sevegnani and others (2022), in *Contrastive Learning for Interactive Recommendation in Fashion*,
 # propose two models that learn the link from past requests and the items that answered them. They
 # call them **Whisper** and **WhisperLite**; neither is related to the speech model of that name.
-# We rebuild both, and then try to do better.
+# We build both, and then try to do better.
 #
 # **You will learn to**
 #
-# - search by keywords with BM25, the baseline for any text search;
-# - train two networks to match requests with items, and choose the wrong answers that they learn
-#   from;
+# - write BM25, the baseline for any text search, and turn texts into vectors with a transformer;
+# - train a two-tower model with in-batch negatives and the InfoNCE loss;
 # - see how the length of the candidate list changes what a result seems to say.
 #
-# **You need** [dot products and the softmax](../book/appendix/maths.md), and to know what training
-# a neural network means. **Time:** about 50 minutes.
+# **You need** [dot products and the softmax](../book/appendix/maths.md), and to have trained a small
+# network in PyTorch. **Time:** about two hours.
 #
 # ## Set-up
-#
-# The first cell holds everything that you can change when you re-execute the chapter.
 
 # %% tags=["parameters"]
 data: str = "fashion-iq,amazon-clothing"  # names or folders; the first is walked through
 seed: int = 0  # fixes the split and the first model
-n_seeds: int = 3  # how many times each model is trained, except Whisper, which is trained once
+n_seeds: int = 3  # how many times each model is trained, unless it fine-tunes the encoder
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/05_whisper"  # where the results and the export go
 encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
-whisper_encoder: str = ""  # the one that Whisper fine-tunes; empty takes a copy of `encoder`
-keywords: str = ""  # the categories that Whisper highlights; empty takes our list of clothes
-epochs: int = 20  # WhisperLite's passes over the training pairs
-whisper_epochs: int = 2  # and Whisper's
+epochs: int = 20  # passes of the library's WhisperLite over the training pairs
 query: str = "a long floaty dress with flowers for a beach wedding"  # a request of your own
 ks: list[int] = [10]  # lengths of list to score on the whole catalogue, beside 10
 export_model: str = ""  # answers a shop's open requests; empty takes the best on validation
+whisper_encoder: str = ""  # if that is whisper: what it fine-tunes; empty takes `encoder`
+whisper_epochs: int = 2  # if that is whisper: its passes over the training pairs
+keywords: str = ""  # if that is whisper: the words that it highlights; empty takes ours
 
-# %% tags=["hide-input"]
-import matplotlib.pyplot as plt  # noqa: I001
+# %% tags=["build"]
+import re
+
 import numpy as np
 import pandas as pd
-import seaborn as sns
 import torch
+from gensim.parsing.porter import PorterStemmer
+from gensim.parsing.preprocessing import STOPWORDS
+from rank_bm25 import BM25Okapi
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from torch import nn
+from torch.nn import functional as F
+from transformers import AutoModel, AutoTokenizer, logging
+
+logging.disable_progress_bar()
+_ = torch.manual_seed(seed)
+
+# %% tags=["hide-input"]
+from copy import deepcopy
+
+import matplotlib.pyplot as plt
+import seaborn as sns
 
 from stylerec.book import chapter, insight, page, plots
 from stylerec.book.exercises import check
-from stylerec.chapters.whisper import (
-    TABLES, compare, export, fit_runs, open_requests, prepare, validation_mrr,
-)  # fmt: skip
+from stylerec.chapters import request_lessons, whisper
 from stylerec.data import load_all
 from stylerec.evaluation import ranking
-from stylerec.pretrained import model_label, model_source
-from stylerec.whisper import protocols, serving
+from stylerec.pretrained import model_label
+from stylerec.whisper import full, lite, protocols, serving
 from stylerec.whisper.bm25 import bm25_scores
-from stylerec.whisper.keywords import CATEGORIES, highlight
-from stylerec.whisper.matchers import ExpandedBM25
-from stylerec.whisper.study import MATCHERS
-from stylerec.words import stems
+from stylerec.words import stems as library_stems
 
-# %% tags=["hide-input"]
 results = chapter.start(globals())
 settings = results.settings
-shop, *other_shops = load_all(data, TABLES)
+shop, *other_shops = load_all(data, whisper.TABLES)
 
 # %% [markdown]
-# ## Look at the requests
+# ## The problem
 #
-# Each example pairs a request with an item that answers it. In our own words, one might pair "is
-# darker, with shorter sleeves" with an item described as "shirt cotton crew logo". We learn from
-# the **training** pairs, make our choices on the **validation** pairs, and report on the **test**
-# pairs. The split goes by a request's wording, so no model can pass by remembering a sentence.
+# The data is a table of **pairs**: a request, and an item that answered it. In our own words, one
+# might pair "is darker, with shorter sleeves" with an item described as "shirt cotton crew logo". In
+# the language of search, a request is a **query**, an item's text is a **document**, and finding the
+# best documents is **retrieval**. The pairs of the final test are put away first.
 
-
-# %%
-def introduce(prepared):
-    train, validation, test = prepared.split.train, prepared.split.validation, prepared.split.test
-    page.introduce(
-        prepared.shop,
-        f"{len(train.requests):,} requests train, {len(validation.requests):,} validate",
-        f"and {len(test.requests):,} test. Validation searches {len(validation.items):,}",
-        f"items, and the test {len(test.items):,}.",
-    )
-
-
-introduce(prepared := prepare(shop, settings))
-study, test = prepared.study, prepared.split.test
-
-# %% [markdown]
-# How often do a request and its item use the same words? We compare **stems**, so that "sleeve" and
-# "sleeves" match, and ignore words such as "the".
-
-
-# %%
-def shared_stems(pairs):
-    found = zip(*pairs.right.nonzero(), strict=True)
-    return np.array([len({*stems(pairs.requests[r])} & {*stems(pairs.texts[i])}) for r, i in found])
-
-
-overlap = shared_stems(study.train)
+# %% tags=["data"]
+prepared = whisper.prepare(shop, settings)
+lesson = request_lessons.paired(prepared)
+pairs, encoder_name = lesson.pairs, lesson.encoder  # a table of request, item_id and text
+names = insight.item_names(lesson.catalogue)[pairs["item_id"]].to_numpy()  # one for each row
 
 # %% tags=["hide-input"]
+page.introduce(
+    lesson.prepared.shop,
+    lesson.note,
+    f"The lesson has {len(pairs):,} pairs, and {pairs['item_id'].nunique():,} different items. We",
+    "call an item that has no title by its first keyword and its three rarest, such as",
+    f"“{names[0]}”.",
+)
+both = zip(pairs["request"], pairs["text"], strict=True)
+overlap = np.array([len({*library_stems(a)} & {*library_stems(b)}) for a, b in both])
 _, axes = plt.subplots(figsize=(plots.WIDTH, 2.3))
 sns.histplot(np.minimum(overlap, 10), discrete=True, stat="percent", ax=axes)
-axes.set(xlabel="stems that a request shares with its item (10 at most)", ylabel="% of pairs")
+axes.set(xlabel="words that a request shares with its item (10 at most)", ylabel="% of pairs")
 axes.locator_params(axis="x", integer=True)
 page.figure(
     axes,
-    f"In {(overlap == 0).mean():.0%} of the training pairs, the request and its item have no stem "
-    "in common. No keyword search can find those.",
-    alt="A histogram of the number of stems that requests share with their items.",
+    f"In {(overlap == 0).mean():.0%} of the pairs, the request and its item have no word in common, "
+    "apart from such as “the”. No keyword search can find those.",
+    alt="A histogram of the number of words that requests share with their items.",
 )
 
 # %% [markdown]
-# ## Two ways to match, on a toy
+# ## The idea, on a toy
 #
-# **BM25** gives an item points for each stem that it shares with the request: more for a rare stem,
-# and fewer if the item's text is long. A text **encoder** is a pre-trained language model. It cuts
-# a text into **tokens**, which are words or pieces of words, and gives each one a vector. Their
-# mean, scaled to length 1, is the text's **embedding**. Texts of like meaning have embeddings with
-# a large dot product. Try both on a made-up catalogue.
+# Suppose that she asks for "a red dress for a party", and that we could place any text by how red it
+# is and how formal. Her request is at (0.8, 0.6).
+#
+# | Item | Shared words | Its place | Dot product with hers |
+# |---|---|---|---|
+# | scarlet evening gown | none | (0.6, 0.8) | **0.96** |
+# | red cotton socks | **red** | (0.8, −0.6) | 0.28 |
+# | blue denim jacket | none | (−0.8, −0.6) | −1.00 |
+#
+# Keywords choose the socks, and the vectors choose the gown. So we want a function from texts to
+# vectors. Shoppers and catalogues write differently, so each side gets a network of its own, called
+# a **tower**. The item tower never sees the request. A shop can therefore run it over the catalogue
+# at night, and answer a request by day with one matrix product.
+#
+# ## Build it
+#
+# ### Step 1: split by wording
+#
+# We hold some pairs out as **validation**, to measure on. Many shoppers type the same thing, and if
+# one wording were on both sides, a model could pass by remembering it. So we split the *wordings*.
+# The validation requests search a catalogue of the items that they name.
 
-# %%
-toy_items = ["scarlet evening gown", "red cotton socks", "blue denim jacket"]
-toy_request = "a red dress for a party"
-by_words = bm25_scores([toy_request], toy_items)[0]
-by_meaning = study.frozen.vectors(toy_items) @ study.frozen.vectors([toy_request])[0]
+# %% tags=["build"]
+requests, texts = pairs["request"].to_numpy(), pairs["text"].to_numpy()  # one for each row
+ids = pd.factorize(pairs["item_id"])[0]  # each row's item, as a number
 
-# %% tags=["hide-input"]
-page.table(pd.DataFrame({"item": toy_items, "BM25": by_words, "encoder": by_meaning}), index=False)
-tuned_source = model_source(whisper_encoder)
-page.say(
-    f'For "{toy_request}", BM25 picks the {toy_items[by_words.argmax()]}, and the encoder picks',
-    f"the {toy_items[by_meaning.argmax()]}. This run's encoder is {model_label(study.encoder)},",
-    f"and Whisper starts from {model_label(tuned_source) if whisper_encoder else 'the same one'}.",
-    "The paper used two larger encoders, named XLNet (for Whisper) and CLIP (for WhisperLite).",
+wording = pairs["request"].str.casefold().str.split().str.join(" ")  # "Red  Dress" is "red dress"
+is_held = wording.isin(wording.drop_duplicates().sample(frac=0.15, random_state=seed))
+train, valid = np.flatnonzero(~is_held), np.flatnonzero(is_held)  # row numbers
+
+_, first_rows, answers = np.unique(ids[valid], return_index=True, return_inverse=True)
+catalogue = valid[first_rows]  # a row for each item; answers[n] is request n's place among these
+print(f"{len(train):,} pairs train; {len(valid):,} requests search {len(catalogue):,} items")
+
+# %% [markdown]
+# Every model will give a matrix of scores, requests × items. **Recall@10** is the share of requests
+# whose own item is among their ten best scores.
+
+
+# %% tags=["build"]
+def recall_at_10(scores):  # validation requests × catalogue
+    top = torch.as_tensor(scores).topk(10).indices.numpy()  # requests × 10 places
+    return (top == answers[:, None]).any(axis=1).mean()
+
+
+print(f"by luck: {recall_at_10(torch.rand(len(valid), len(catalogue))):.3f}")
+
+# %% [markdown]
+# ### Step 2: the baseline, BM25
+#
+# A keyword search first drops **stop words** such as "the", and cuts the rest to their **stems**, so
+# that "sleeve" and "sleeves" match. Read any list of stop words before you use it: gensim's would
+# throw away "top".
+
+# %% tags=["build"]
+stop_words = STOPWORDS - {"top", "bottom", "front", "back", "side", "full", "thick", "thin"}
+stem = PorterStemmer().stem
+
+
+def stems(text):
+    return [stem(word) for word in re.findall(r"\w+", text.lower()) if word not in stop_words]
+
+
+print(stems("A top with longer sleeves, and no stripes"))
+
+# %% [markdown]
+# **BM25** gives a document $d$ points for each stem $w$ of the query. Say that the stem comes $f$
+# times in $d$, and is in $n$ of the $N$ documents:
+#
+# $$\text{points}(w, d) = \underbrace{\log \frac{N - n + 0.5}{n + 0.5}}_{\text{IDF}}
+# \cdot \frac{f \, (k_1 + 1)}{f + k_1 (1 - b + b \, \ell)}$$
+#
+# The **inverse document frequency** (IDF) pays more for a rare stem. The second factor pays for
+# repeats, but less each time, up to a limit that $k_1$ sets. And $\ell$ is the document's length
+# over the average, so that a long text cannot win just by mentioning everything; $b$ says how much
+# that counts. One mention in a text of average length earns exactly the IDF.
+
+
+# %% tags=["build"]
+def bm25(queries, documents, stems=stems, k1=1.5, b=0.75):
+    counter = CountVectorizer(analyzer=stems, dtype=float)
+    counts = counter.fit_transform(documents).tocoo()  # documents × stems, sparse
+    n = np.bincount(counts.col)  # for each stem, the documents that have it
+    idf = np.log((len(documents) - n + 0.5) / (n + 0.5))
+    idf[idf < 0] = 0.25 * idf.mean()  # a stem that is in most documents must not cost points
+    lengths = np.bincount(counts.row, counts.data, minlength=len(documents))
+    f, length = counts.data, (lengths / lengths.mean())[counts.row]  # one for each non-zero count
+    counts.data = idf[counts.col] * f * (k1 + 1) / (f + k1 * (1 - b + b * length))  # now points
+    return (counter.transform(queries) @ counts.T).toarray()  # queries × documents
+
+
+by_keywords = bm25(requests[valid], texts[catalogue])
+print(f"BM25: {recall_at_10(by_keywords):.3f}")
+
+index = BM25Okapi([stems(text) for text in texts[catalogue]])  # from the rank-bm25 package
+np.testing.assert_allclose(
+    by_keywords[:20], [index.get_scores(stems(r)) for r in requests[valid[:20]]]
 )
 
 # %% [markdown]
-# ## The design: two towers
+# The last two lines compare our scores with those of a published package, and would raise an error
+# if they differed.
 #
-# Shoppers and catalogues write differently, so each side gets a network of its own on top of the
-# encoder, called a **tower**. The item tower never sees the request. A shop can therefore run it
-# over the catalogue at night, and answer a request by day with one matrix product.
+# ### Step 3: from a text to tokens
+#
+# An **encoder** is a pre-trained language model, here a small transformer. It reads **tokens**: words
+# or pieces of words, each with a number. A batch must be a rectangle, so shorter texts are filled up
+# with **padding**, and a **mask** has 1 for a real token and 0 for padding.
+
+# %% tags=["build"]
+tokenizer = AutoTokenizer.from_pretrained(encoder_name, padding_side="right")
+transformer = AutoModel.from_pretrained(encoder_name, dtype=torch.float32).eval()
+
+
+def tokenise(texts, limit=256):
+    return tokenizer(
+        list(texts), padding=True, truncation=True, max_length=limit, return_tensors="pt"
+    )
+
+
+tokens = tokenise(["a floaty maxi dress", "red socks"])
+for numbers, mask in zip(tokens["input_ids"], tokens["attention_mask"], strict=True):
+    print(*tokenizer.convert_ids_to_tokens(numbers), mask.tolist())
+
+# %% [markdown]
+# The tokenizer adds a mark at each end, and `##` shows a piece that continues a word.
+#
+# ### Step 4: from tokens to one vector
+#
+# The encoder gives a vector for each token, in the light of the others. **Mean pooling** averages
+# them into the text's **embedding**. The padding gets vectors too, so we must mask them out, or a
+# text's embedding would depend on the other texts in its batch. We scale the mean to length 1, which
+# makes a dot product a cosine.
+
+
+# %% tags=["build"]
+@torch.no_grad()
+def embed(texts):
+    tokens = tokenise(texts)
+    states = transformer(**tokens).last_hidden_state  # texts × tokens × width
+    mask = tokens["attention_mask"][..., None]  # texts × tokens × 1
+    return F.normalize((states * mask).sum(dim=1) / mask.sum(dim=1))  # texts × width
+
+
+toy, party = (
+    ["scarlet evening gown", "red cotton socks", "blue denim jacket"],
+    ["a red party dress"],
+)
+found = {"BM25": bm25(party, toy)[0], "encoder": (embed(party) @ embed(toy).T)[0].tolist()}
+pd.DataFrame(found, toy).round(2)
+
+# %% [markdown]
+# Embedding is the slow step, and its result never changes. So run `embed` over your texts once, a
+# few dozen at a time, and store what it gives. Ours are in the book's cache.
+
+# %% tags=["data"]
+request_vectors, item_vectors = lesson.embeddings("request"), lesson.embeddings("text")
+
+# %% tags=["build"]
+np.testing.assert_allclose(request_vectors[:5], embed(requests[:5]), atol=1e-4)  # as promised
+width = item_vectors.shape[1]  # both are rows × width
+
+zero_shot = request_vectors[valid] @ item_vectors[catalogue].T
+print(f"the encoder alone: {recall_at_10(zero_shot):.3f}")
+
+# %% [markdown]
+# Using a model with no training on the task is called **zero-shot**. It knows English, but not what
+# these shoppers mean by it. That is for the towers to learn.
+#
+# ### Step 5: WhisperLite's two towers
+#
+# WhisperLite keeps the encoder **frozen**: training never changes it. Each tower is a **multi-layer
+# perceptron** (MLP), which is linear layers with a bend between them.
 
 # %% tags=["hide-input"]
-boxes = {"request": (0, 1), "item's text": (0, 0), "one encoder, run\non each alone": (1.15, 0.5)}
-boxes |= {"request tower": (2.4, 1), "item tower": (2.4, 0), "dot product\n= score": (3.6, 0.5)}
+boxes = {"request": (0, 1), "item's text": (0, 0), "one encoder,\non each alone": (1.05, 0.5)}
+boxes |= {f"embedding\n({width})": (2.15, 1), f"embedding\n({width}) ": (2.15, 0)}
+boxes |= {
+    "request tower\n(128)": (3.3, 1),
+    "item tower\n(128)": (3.3, 0),
+    "dot\nproduct": (4.35, 0.5),
+}
+arrows = [(0, 2), (1, 2), (2, 3), (2, 4), (3, 5), (4, 6), (5, 7), (6, 7)]
 page.figure(
-    plots.diagram(boxes, [(0, 2), (1, 2), (2, 3), (2, 4), (3, 5), (4, 5)], learnt=[3, 4]),
-    "Both models train the two towers, in blue. Whisper trains the encoder as well, and WhisperLite "
-    "leaves it as it came.",
+    plots.diagram(boxes, arrows, learnt=[5, 6]),
+    "WhisperLite, with the length of each vector. Only the blue boxes are trained. The paper's encoder "
+    f"is the text half of a model named CLIP; this lesson's is {model_label(encoder_name)}.",
     alt="A request and an item's text pass through one encoder, then through a tower each, and the "
     "two outputs meet in a dot product.",
 )
 
-# %% [markdown]
-# ## Whisper: train everything
-#
-# Whisper first **highlights** the clothing categories in a request, to draw the model's attention
-# to the kind of garment. The paper does not say how, so we put brackets round them.
 
-# %%
-page.say(highlight("Two dresses and a warm jacket, please", keywords or CATEGORIES))
+# %% tags=["build"]
+def tower():
+    return nn.Sequential(
+        nn.BatchNorm1d(width, affine=False),  # gives each input a mean of 0 and a spread of 1
+        nn.Dropout(0.3),  # in training, blanks some inputs at random, against overfitting
+        *(nn.Linear(width, 512), nn.ReLU(), nn.Dropout(0.3)),
+        nn.Linear(512, 128),
+    )
 
-# %% [markdown]
-# Each tower is a **bi-LSTM**: a small network that reads the tokens' vectors in order, once
-# forwards and once backwards. At each token it writes down a vector that sums up what it has read.
-# We average those, and scale the result to length 1, so the score is a cosine. The encoder is
-# **fine-tuned**, which means that training changes its weights too.
-#
-# The data holds only right answers, so wrong ones, or **negatives**, have to be made. Whisper gives
-# each request one random item. Its loss is the cosine embedding loss:
-#
-# $$\text{loss} = \begin{cases} 1 - \cos & \text{for a right pair} \\
-# \max(0, \cos) & \text{for a negative} \end{cases}$$
-#
-# It pulls a right pair's cosine up to 1, and pushes a wrong pair's down to 0, but no further.
 
-# %%
-(whisper,) = fit_runs(prepared, "whisper")
+def match(towers, queries, documents):  # queries × width, and documents × width
+    return towers[0](queries) @ towers[1](documents).T  # queries × documents
+
+
+towers = nn.ModuleList([tower(), tower()])  # for requests, and for items
+print(f"{sum(weights.numel() for weights in towers.parameters()):,} weights")
 
 # %% [markdown]
-# ## WhisperLite: train only the towers
+# ### Step 6: wrong answers for free
 #
-# WhisperLite keeps the encoder **frozen**, so each text is embedded once and stored. Its towers are
-# plain networks of two layers. Its loss has two terms:
+# The data holds only right answers, or **positives**. A model that called everything a match would
+# fit them perfectly, so it needs wrong ones, or **negatives**, too.
 #
-# - **binary cross-entropy** asks a yes-or-no question of one pair at a time: is this a match?
-# - a **contrastive** term asks a multiple-choice question: which of these items is mine?
+# Take a batch of pairs, and score *every* request against *every* item. These raw scores are
+# **logits**. Row $i$ and column $i$ came from one pair, so the positives lie on the diagonal, and
+# everything else in the square can serve as a negative. With these **in-batch negatives**, 256 pairs
+# give each request 255 wrong answers, and the towers do no extra work.
 #
-# The paper does not give that term or its weight. We use equal weights, and a softmax over the
-# items of the other pairs in the training batch. These **in-batch negatives** come free, by the
-# hundred.
-#
-# With $s_j$ for the request's score with the batch's $j$th item, the contrastive term is
-#
-# $$-\log \frac{e^{s_\text{its own}}}{\sum_j e^{s_j}}$$
-#
-# Two requests in a batch may want the same item. We leave such an item out of the sum, so that
-# neither is told that it is wrong. [The appendix](../book/appendix/method.md) lists our
-# other choices, such as the sizes and the optimiser.
+# There is one catch. If two requests in a batch want the same item, each would be told that its own
+# item is wrong. Those are **false negatives**, and we mark them.
 
-# %%
-lites = fit_runs(prepared, "whisper-lite")  # one for each seed
 
-# %% [markdown]
-# ## Ours: correct the encoder, then add keywords
-#
-# WhisperLite's towers start from random weights, so they must first relearn what the encoder
-# already knew. Our `residual` towers start *at* the encoder's embedding, and learn two corrections
-# to it, with the contrastive term alone:
-#
-# $$\text{output} = \text{embedding} + \text{network}(\text{embedding})
-# + \textstyle\sum \text{word vectors}$$
-#
-# Pairs of neighbouring words get a vector too.
-#
-# Networks and keyword searches make different mistakes, so `ours` is a weighted sum of the residual
-# towers' score and four plain signals:
-#
-# - `bm25-expanded`: BM25, with each item's training requests added to its text;
-# - BM25 on the titles alone;
-# - shared runs of four letters, which also match parts of words;
-# - `popularity`: how many training requests the item answered.
-#
-# The weights are fitted on validation, so a signal that does not help counts for little.
+# %% tags=["build"]
+def false_negatives(ids):  # batch × batch: the same item, off the diagonal
+    ids = torch.as_tensor(ids)
+    return (ids[:, None] == ids) & ~torch.eye(len(ids), dtype=torch.bool)
 
-# %%
-residuals = fit_runs(prepared, "residual")  # `ours` adds the weighted sum to these
+
+print(false_negatives([7, 8, 7]).int())
 
 # %% [markdown]
-# After each **epoch**, or pass over the training pairs, every model is scored on validation, and
-# keeps its best epoch. (The two longer curves level off by their last epoch. Whisper gets two
-# epochs, and the companion page can try four.) The score is the mean reciprocal rank, **MRR**: 1 for
-# a right item in first place, 1/2 in second, 1/3 in third, and so on.
+# ### Step 7: the loss
+#
+# WhisperLite's loss has two terms. **Binary cross-entropy** asks a yes-or-no question of one logit
+# $s$ at a time. The sigmoid $\sigma$ turns $s$ into a probability, and the loss is
+# $-\log \sigma(s)$ for a positive and $-\log(1 - \sigma(s))$ for a negative. To keep the two
+# balanced, we ask about each request's own item and one other.
+#
+# The **contrastive** term asks a multiple-choice question of each row: which of these items is mine?
+# The paper does not give its form, so we take the usual one, **InfoNCE**. It is a softmax along the
+# row, whose right answer is the diagonal:
+#
+# $$\text{InfoNCE}_i = -\log \frac{e^{s_{ii} / \tau}}{\sum_j e^{s_{ij} / \tau}}$$
+#
+# The **temperature** $\tau$ sets how sharp the softmax is. Logits of (1, 0, 0) give the first item a
+# share of 0.58 at $\tau = 1$, and of 0.9999 at $\tau = 0.1$. Cosines lie between −1 and 1, so they
+# need a low temperature. These towers can lengthen their own outputs, so they need none. A false
+# negative gets a logit of $-\infty$, whose share is 0.
 
+
+# %% tags=["build"]
+def contrastive(logits, is_copy, temperature=1.0):  # both batch × batch
+    logits = logits.masked_fill(is_copy, -torch.inf) / temperature
+    return F.cross_entropy(logits, torch.arange(len(logits)))  # row i's answer is column i
+
+
+def lite_loss(logits, is_copy):
+    own = torch.arange(len(logits))
+    other = (own + 1) % len(logits)  # the batch is shuffled, so the next item is a random one
+    asked = torch.cat([logits[own, own], logits[own, other]])
+    truth = torch.cat([torch.ones(len(own)), is_copy[own, other].float()])
+    return F.binary_cross_entropy_with_logits(asked, truth) + contrastive(logits, is_copy)
+
+
+rows = train[:256]
+blank, is_copy = torch.zeros(len(rows), len(rows)), false_negatives(ids[rows])
+print(f"with no opinion: {lite_loss(blank, is_copy):.2f}")
+print(f"log 2 + log {len(rows)}: {np.log(2) + np.log(len(rows)):.2f}")
+
+# %% [markdown]
+# That is a check by hand. A model with no opinion faces a coin toss, and then a choice among all the
+# batch's items.
+#
+# ### Step 8: train, and retrieve
+#
+# An **epoch** is one pass over the training pairs, in a new random order, so each request meets new
+# negatives. The learning rate rises and then falls, on a *one-cycle* schedule.
+
+
+# %% tags=["build"]
+def fit(towers, loss_of, queries, documents, epochs, rate):  # an input for each row, on each side
+    n_batches = max(20, len(train) // 256)
+    optimiser = torch.optim.AdamW(towers.parameters(), weight_decay=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, epochs * n_batches)
+    for epoch in range(1, epochs + 1):
+        towers.train()  # dropout on
+        for rows in np.array_split(train[torch.randperm(len(train))], n_batches):
+            logits = match(towers, queries[rows], documents[rows])  # batch × batch
+            optimiser.zero_grad()
+            loss_of(logits, false_negatives(ids[rows])).backward()
+            optimiser.step()
+            schedule.step()
+        scores = match(towers.eval(), queries[valid], documents[catalogue]).detach()
+        if epoch % 3 == 0:
+            print(f"epoch {epoch}: validation recall@10 {recall_at_10(scores):.3f}")
+    return scores
+
+
+by_lite = fit(towers, lite_loss, request_vectors, item_vectors, epochs=15, rate=1e-3)
 
 # %% tags=["hide-input"]
-_, axes = plt.subplots()
-trained = {"whisper": whisper, "whisper-lite": lites[0], "residual": residuals[0]}
-for (name, model), colour in zip(trained.items(), plots.PALETTE[2::-1], strict=True):
-    curve = model.validation_mrr
-    axes.plot(range(1, len(curve) + 1), curve, "o-", color=colour, markersize=3, label=name)
-axes.axhline(
-    validation_mrr(prepared, study.fit("zero-shot")),
-    color=plots.GREY,
-    ls="--",
-    label="encoder alone",
-)
-axes.set(xlabel="epoch", ylabel="validation MRR", ylim=0)
-axes.locator_params(axis="x", integer=True)
-axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-times = ", ".join(f"{name} {model.seconds:.0f} s" for name, model in trained.items())
+rows = catalogue[torch.randperm(len(catalogue))[:12]]
+figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.3))
+stages = {"untrained towers": nn.ModuleList([tower(), tower()]), "trained towers": towers}
+for panel, (title, its) in zip(panels, stages.items(), strict=True):
+    shares = match(its, request_vectors[rows], item_vectors[rows]).softmax(dim=1).detach()
+    drawn = panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    panel.set(title=title, xlabel="item", ylabel="request", xticks=[], yticks=[])
+figure.colorbar(drawn, ax=panels, label="share of its row", shrink=0.8)
 page.figure(
-    axes,
-    "The first seed of each model. Only what lies above the dashed line is a gain over the bare "
-    f"encoder. Training took: {times}. The last two "
-    "also need every text embedded, once.",
-    alt="Validation MRR by epoch for three models, and a dashed line for the untrained encoder.",
+    figure,
+    f"The softmax of each row of the logits, for a batch of {len(rows)} validation pairs. Training "
+    "moves the shares towards the diagonal. A dark square elsewhere is an item that the towers prefer.",
+    alt="Two square grids. The first has no pattern, and the second is darker along its diagonal.",
 )
 
 # %% [markdown]
-# ## Results
-#
-# The paper's baselines are `random` and `bm25`. We add `popularity`, and `zero-shot`, which is the
-# encoder alone. And we add `bm25-expanded`, since it is only fair that BM25 should see the training
-# requests too.
-#
-# Every model ranks the **whole catalogue** for each test request. `recall@10` is the share of right
-# items that reach the top ten.
+# To serve, run the item tower over the catalogue once. A new request then costs one pass through the
+# encoder, one through its tower, and a matrix product.
 
+# %% tags=["build"]
+shelf = towers[1](item_vectors[catalogue]).detach()  # items × 128, computed at night
+
+
+def search(request, k=5):
+    scores = shelf @ towers[0](embed([request]))[0]  # one for each item
+    return names[catalogue[scores.topk(k).indices]]
+
+
+print(query, *search(query), sep="\n  ")
+
+# %% [markdown]
+# ### Step 9: Whisper
+#
+# WhisperLite is the paper's second model. Its first, Whisper, differs in three ways.
+#
+# **It fine-tunes the encoder:** training changes those weights too, so no embedding can be stored.
+# (The paper's is named XLNet. It also marks clothing words in each request, which we leave to the
+# library.)
+#
+# **Its towers read the tokens' vectors, and not their mean.** An **LSTM** is a small network that
+# reads a sequence in order, and at each token gives a vector that sums up what it has read. A
+# **bi-LSTM** reads forwards and backwards, and joins the two. We *pack* the batch, which tells it
+# where each text ends, or the backward reading would begin in the padding.
+
+
+# %% tags=["build"]
+class LSTMTower(nn.Module):
+    def __init__(self, hidden=128):
+        super().__init__()
+        self.lstm = nn.LSTM(width, hidden, batch_first=True, bidirectional=True)
+
+    def forward(self, states, mask):  # texts × tokens × width, and texts × tokens
+        packed = nn.utils.rnn.pack_padded_sequence(
+            states, mask.sum(dim=1), batch_first=True, enforce_sorted=False
+        )
+        read, _ = nn.utils.rnn.pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
+        return F.normalize(read.sum(dim=1))  # texts × 2·hidden; padding comes back as zeros
+
+
+tuned = AutoModel.from_pretrained(encoder_name, dtype=torch.float32)  # a second copy, to change
+lstms = nn.ModuleList([LSTMTower(), LSTMTower()])
+lstms[1].load_state_dict(lstms[0].state_dict())  # as twins, they start by matching like with like
+
+# %% [markdown]
+# **Its loss has one random negative,** and is on cosines. It pulls a positive's up to 1, and pushes a
+# negative's down to 0, but no further:
+#
+# $$\text{loss} = \begin{cases} 1 - \cos & \text{for a positive} \\
+# \max(0, \cos) & \text{for a negative} \end{cases}$$
+
+
+# %% tags=["build"]
+def read(side, texts):
+    tokens = tokenise(texts, limit=32)  # cut short, to keep this page quick
+    return lstms[side](tuned(**tokens).last_hidden_state, tokens["attention_mask"])
+
+
+def cosines(rows):  # of each request with its own item, and with the next row's
+    asked, offered = read(0, requests[rows]), read(1, texts[rows])
+    return (asked * offered).sum(dim=1), (asked * offered.roll(-1, dims=0)).sum(dim=1)
+
+
+def cosine_loss(positives, negatives):
+    return torch.cat([1 - positives, negatives.clamp(min=0)]).mean()
+
+
+print(cosine_loss(torch.tensor([1.0, 0.5]), torch.tensor([-0.3, 0.3])))  # (0 + 0.5 + 0 + 0.3) / 4
+
+# %% [markdown]
+# Every step now runs the whole encoder, forwards and backwards, so we take only a few. The encoder
+# gets a far smaller learning rate than the towers, so that it does not forget what it knew.
+
+# %% tags=["build"]
+optimiser = torch.optim.AdamW(
+    [{"params": tuned.parameters(), "lr": 2e-5}, {"params": lstms.parameters(), "lr": 5e-4}]
+)
+watched = catalogue[torch.randperm(len(catalogue))[:128]]  # validation pairs
+for step in range(31):
+    if step % 15 == 0:
+        with torch.no_grad():
+            right, wrong = cosines(watched)
+        means = f"positives {right.mean():.2f}, negatives {wrong.mean():.2f}"
+        print(f"step {step}: loss {cosine_loss(right, wrong):.3f}; mean cosine of {means}")
+    optimiser.zero_grad()
+    cosine_loss(*cosines(train[torch.randperm(len(train))[:32]])).backward()
+    optimiser.step()
+
+# %% [markdown]
+# Notice what this loss does *not* ask for. Once a random item's cosine is down to zero, it is
+# content, and a random item is usually another kind of garment altogether. Nothing teaches Whisper to
+# tell two red dresses apart. [The companion page](05_whisper_further.ipynb) trains it in full, and
+# shows what that costs it.
+#
+# ## Check it
+#
+# The library has its own versions, written apart from this page's. We give ours the same inputs and
+# the same weights, and demand the same scores and losses.
+
+# %% tags=["check"]
+asked, offered = list(requests[valid[:50]]), list(texts[catalogue])
+np.testing.assert_allclose(
+    bm25(asked, offered, library_stems), bm25_scores(asked, offered), atol=1e-3
+)
+
+theirs = whisper.fit_runs(lesson.prepared, "whisper-lite")[0]
+twin, rows = deepcopy(towers), train[:256]
+twin.load_state_dict(theirs.towers.state_dict())
+logits = match(twin, request_vectors[rows], item_vectors[rows]).detach()
+its = theirs.score_vectors(request_vectors[rows].numpy(), item_vectors[rows].numpy())
+np.testing.assert_allclose(logits, its, atol=1e-3)
+
+is_copy, own = false_negatives(ids[rows]), torch.arange(len(rows))
+turn = (own[:, None] + own) % len(rows)  # the library puts each row's own item first
+its = lite.matching_loss(logits.gather(1, turn), is_copy.gather(1, turn) | (own == 0))
+np.testing.assert_allclose(lite_loss(logits, is_copy), its, rtol=1e-4)
+print("BM25, WhisperLite's scores and its loss agree with the library's.")
+
+# %% tags=["check"]
+weights, its = lstms[0].lstm.state_dict(), full.BiLSTM(width, 128)
+its.forwards.load_state_dict({name: weights[name] for name in its.forwards.state_dict()})
+its.backwards.load_state_dict(
+    {name: weights[f"{name}_reverse"] for name in its.forwards.state_dict()}
+)
+states, mask = transformer(**tokens).last_hidden_state, tokens["attention_mask"]
+np.testing.assert_allclose(lstms[0](states, mask).detach(), its(states, mask).detach(), atol=1e-5)
+
+its = full.cosine_loss(torch.cat([right, wrong]), torch.arange(2 * len(right)) < len(right))
+np.testing.assert_allclose(cosine_loss(right, wrong), its, rtol=1e-5)
+print("Whisper's tower and its loss agree with the library's.")
+
+# %% [markdown]
+# The library groups texts by length, and in fine-tuning lays short ones end to end, so that little
+# work goes on padding. It also keeps the epoch that was best on validation.
+#
+# ## Judge it
+#
+# Now we use the test requests, and each ranks the **whole** test catalogue. The paper's baselines are
+# `random` and `bm25`. We add `zero-shot`; `popularity`, which ignores the request; and
+# `bm25-expanded`, which we build in the next section. It is only fair that a keyword search should
+# see the training requests too.
 
 # %%
-models = compare(prepared, results)  # scores every seed, and returns the first of each
+models = whisper.compare(prepared, results)  # scores every seed, and returns the first of each
 
 # %% tags=["hide-input"]
 tested = {shop.name: prepared}
 for other in other_shops:
-    introduce(tested.setdefault(other.name, prepare(other, settings.for_others)))
-    compare(tested[other.name], results, [name for name in MATCHERS if name != "whisper"])
+    tested[other.name] = whisper.prepare(other, settings.for_others)
+    whisper.compare(tested[other.name], results)
+for its in tested.values():
+    sizes = f"{len(its.split.test.requests):,} test requests search {len(its.split.test.items):,} items."
+    if its.shop is lesson.prepared.shop:
+        page.say(f"On {its.shop.name}, {sizes}")
+    else:
+        page.introduce(its.shop, sizes)
 headline = results.frame(setting="").query("metric == 'recall@10'")
 panels = headline.assign(metric="recall@10 on " + headline["dataset"])
 page.figure(
-    plots.intervals(panels, panels["metric"].unique(), ["ours"]),
-    "Searching the whole catalogue. Lines are 95% bootstrap intervals over test requests. Whisper "
-    f"has one seed, and is trained on {shop.name} only; the other trained models are means over "
-    f"{page.count(n_seeds, 'seed')}.",
-    alt="A dot and an interval for each model, in a panel per data set. A table gives the values.",
+    plots.intervals(
+        panels.query("model not in ['residual', 'ours']"),
+        panels["metric"].unique(),
+        ["whisper-lite"],
+    ),
+    "Searching the whole catalogue; each panel has its own scale. Lines are 95% bootstrap intervals "
+    f"over test requests, and whisper-lite is a mean over {page.count(n_seeds, 'seed')}.",
+    alt="A dot and an interval for each model, in a panel per data set, with the value above each dot.",
 )
-page.results_table(results.frame(setting=""))
+
+# %% [markdown]
+# On its private data, the paper reports that WhisperLite puts a right item first more often than
+# BM25 does, by 0.259. The size of that gap depends on how many items were ranked, which the paper
+# does not say. So we judge its direction alone, on the whole catalogue.
+#
+# In-batch negatives were our choice, and the paper does not say how WhisperLite gets its own. So we
+# also train it with one random negative, as the paper trains Whisper.
 
 # %% tags=["hide-input"]
+readings = {"whisper-lite": "in-batch negatives", whisper.ONE_NEGATIVE: "one random negative"}
+runs = whisper.fit_runs(prepared, "whisper-lite", negatives="random")
+whisper.record(prepared, results, whisper.ONE_NEGATIVE, runs)
+for model, reading in readings.items():
+    gap = results.difference(shop.name, model, "bm25", "recall@10")
+    page.verdict(results, shop, f"WhisperLite beats BM25 (recall@10, with {reading})", 0, gap)
 for name in tested:
-    times = 1 + np.array(results.lift(name, "ours", "bm25", "recall@10"))
-    page.say(
-        f"On {name}, ours finds {times[0]:.2f} times as many right items as bm25 (95% interval",
-        f"{times[1]:.2f} to {times[2]:.2f}).",
-    )
-    for model in ("whisper-lite", "ours"):
-        for rival in ("bm25", "bm25-expanded"):
-            results.difference(name, model, rival, "recall@10")
-page.say(
-    "These are the paired differences in recall@10. One whose interval reaches zero may be luck."
-)
-page.differences_table(results.differences(), by_dataset=True)
+    gap = results.difference(name, "whisper-lite", "bm25-expanded", "recall@10")
+    page.say(page.compare("whisper-lite", "bm25-expanded", f"{name}'s recall@10", gap))
+
+# %% [markdown]
+# ### Ask how long the list was
+#
+# The paper's scores are far higher than ours: WhisperLite puts a right item first 76% of the time.
+# Even its *random* baseline does so 50% of the time, so we infer that half of each list was right.
+# The nearest simple test is a list of two: the right item and one random wrong one. Let that list
+# grow.
 
 # %% tags=["hide-input"]
-found = results.frame(shop.name, "").query("metric == 'recall@10'").set_index("model")["value"]
-gap = results.difference(shop.name, "whisper", "zero-shot", "recall@10")
-outcome = "worse" if gap.high < 0 else "no better"
-page.say(
-    f"On {shop.name}, the best model finds the item for {found.max():.0%} of the requests. That is",
-    "a floor on how useful it is, as other items in its list may suit her just as well.",
-    f"On the test requests, Whisper, the costliest model, does {outcome} than the untrained encoder."
-    if gap.low < 0
-    else "",
-    "Most of our gain over WhisperLite comes from the residual towers, and less from the added signals."
-    if found["residual"] - found["whisper-lite"] > found["ours"] - found["residual"] > 0
-    else "",
-)
-if (
-    headline.pivot(index="dataset", columns="model", values="value").eval("popularity < random")
-).any():
-    page.say(
-        "Popularity can fall below random. If every item has about as many requests, one with more",
-        "in training has fewer left for the test.",
-    )
-
-# %% [markdown]
-# ### Seen and unseen items
-#
-# An item that answered requests in training can be found by remembering them. A new arrival can be
-# found only by its text. One average hides which of the two skills was tested.
-
-# %% tags=["hide-input"]
-rows = []
-for name, its in tested.items():
-    seen = its.split.test.items[its.split.test.right.indices].isin(its.split.train.items)
-    for setting, count in (("seen items", seen.sum()), ("unseen items", (~seen).sum())):
-        if count >= 30:
-            label = f"{name}, {setting}: {count:,} pairs"
-            rows.append(results.frame(name, setting).assign(metric=label, dataset=""))
-        else:
-            page.say(f"{name} has {count} test pairs with {setting}, which is too few to show.")
-if rows:
-    page.results_table(pd.concat(rows).query("model.str.match('bm25|whisper-lite|ours')"))
-
-# %% [markdown]
-# Those are `recall@10`. `bm25-expanded` can gain only on seen items, so what it is worth to a shop
-# depends on how fast its stock turns over.
-
-# %% [markdown]
-# ## The paper's protocol: short lists
-#
-# The paper does not say how many candidates it ranks, but they appear to be few. Its random
-# baseline puts a right item first half the time, so about half of each list must have been right,
-# and its recall suggests one or two right items a list. The nearest simple protocol is a list of
-# two: the right item and one random wrong one. We also try it with nine wrong ones.
-#
-# `precision@k` is the share of the top k places that hold a right item. With one right item it is
-# just `recall@k` divided by k, so it *falls* as k grows. The table calls them P and R. NDCG is
-# [chapter 0](00_start.ipynb)'s score, which gives more credit to higher places.
-
-# %% tags=["hide-input"]
-short = results.frame(shop.name).query("setting in ['list of two', 'list of ten']")
-short["metric"] = short["metric"].str.replace("precision", "P").str.replace("recall", "R")
-short["setting"] = short["setting"].str.replace("list of two", "of two").str.replace("list ", "")
-wide = short.pivot_table("value", "model", ["setting", "metric"], sort=False)
-order = [("of two", "P@1"), *(("of ten", f"{m}@{k}") for m in "PR" for k in range(1, 5))]
-page.table(wide[[*order, ("of ten", "ndcg")]].rename_axis(index=None, columns=["list", None]))
-
-# %% [markdown]
-# These figures look far better than the whole catalogue's. To see why, let the list grow.
-
-# %%
-followed = ("random", "bm25", "whisper", "whisper-lite", "ours")
-scores = {name: study.score(models[name], test) for name in followed}
-lengths = [n for n in (2, 10, 30, 100, 300, 1000) if n < len(test.items)]
-lists = {n: protocols.short_lists(test.right, n) for n in lengths}
+test, followed = prepared.split.test, ("random", "bm25", "zero-shot", "whisper-lite")
+scores = {name: prepared.study.score(models[name], test) for name in followed}
+lengths = [n for n in (2, 10, 30, 100, 300, 1000) if n <= len(test.items)]
+lists = [protocols.short_lists(test.right, n) for n in lengths]
 first = {
-    name: [
-        ranking.recall(protocols.rank_in_lists(scores[name], lists[n]), 1).mean() for n in lengths
-    ]
-    for name in scores
+    name: [ranking.recall(protocols.rank_in_lists(its, one), 1).mean() for one in lists]
+    for name, its in scores.items()
 }
-
-# %% tags=["hide-input"]
 axes = pd.DataFrame(first, lengths).plot(
-    logx=True, marker="o", color=[plots.GREY, *plots.PALETTE[3::-1]]
+    logx=True, marker="o", color=[plots.GREY, *plots.PALETTE[2::-1]]
 )
 axes.set(xlabel="items in the list", ylabel="right item comes first", ylim=(0, 1))
 axes.set_xticks(lengths, map(str, lengths))
@@ -413,66 +662,191 @@ axes.minorticks_off()
 won = ranking.pairwise_accuracy(ranking.rank(scores["whisper-lite"], test.right)).mean()
 page.figure(
     axes,
-    f"The same scores, on longer and longer lists. WhisperLite wins {won:.1%} of all possible lists "
-    f"of two. So it loses to {1 - won:.1%} of the wrong items: in the whole catalogue, that is "
-    f"{(1 - won) * (len(test.items) - 1):,.0f} of them, on average.",
-    alt="Five curves that all fall towards zero as the list grows.",
+    f"The same scores on {shop.name}, on longer and longer lists. WhisperLite wins {won:.1%} of all "
+    f"possible lists of two. So it loses to {1 - won:.1%} of the wrong items: in the whole catalogue, "
+    f"that is {(1 - won) * (len(test.items) - 1):,.0f} of them, on average.",
+    alt="Four curves that all fall towards zero as the list grows.",
 )
 
 # %% [markdown]
-# A list of two rewards *rough* sorting: one random item is usually the wrong kind of garment
-# altogether. The top of a catalogue needs *close* judgement, to beat the few dozen items that
-# nearly fit. BM25 judges closely when words are shared, and otherwise can only guess. Whisper's
-# loss asks only for rough sorting, since it stops pushing once a random item's cosine is down to
-# zero. So watch for those two curves crossing. A shopper sees the top of the whole catalogue, so
-# plan by that.
+# A list of two rewards *rough* sorting. The top of a catalogue needs *close* judgement, to beat the
+# few dozen items that nearly fit. A shopper sees the top of the whole catalogue, so plan by that.
 #
-# On its private data, the paper's Table 3 gives a precision@1 of 0.763 for WhisperLite, 0.538 for
-# Whisper and 0.504 for BM25. The last is no better than a coin toss. We test the two gaps, on lists
-# that only approximate the paper's. A gap can shrink because the rival does better, so look at the
-# table too.
+# ## Improve it
+#
+# ### Correct the encoder, instead of replacing it
+#
+# WhisperLite's towers start from random weights, so they must first relearn what the encoder already
+# knew. A **residual** tower starts *at* the embedding, and learns two corrections to it, which both
+# begin at zero:
+#
+# $$\text{output} = \text{embedding} + \text{network}(\text{embedding})
+# + \textstyle\sum \text{word vectors}$$
+#
+# The last term gives a vector to each common word, and each common pair of words, such as "no
+# sleeves". Both towers share those. A word's weight in the sum is its **TF-IDF**: its count in the
+# text, times its rarity.
 
-# %%
-for rival, name, claimed in (("bm25", "BM25", 0.259), ("whisper", "Whisper", 0.226)):
-    gap = results.difference(shop.name, "whisper-lite", rival, "precision@1", "list of two")
-    page.verdict(
-        results, shop, f"WhisperLite beats {name} by {claimed} in precision@1", claimed, gap
+
+# %% tags=["build"]
+class ResidualTower(nn.Module):
+    def __init__(self, words):
+        super().__init__()
+        self.words = words
+        self.network = nn.Sequential(
+            *(nn.BatchNorm1d(width, affine=False), nn.Dropout(0.25), nn.Linear(width, 512)),
+            *(
+                nn.GELU(),
+                nn.Dropout(0.25),
+                nn.Linear(512, width, bias=False),
+            ),  # GELU: a smooth ReLU
+        )
+        nn.init.zeros_(self.network[-1].weight)
+
+    def forward(self, inputs):  # texts × (width + terms)
+        embedding, tf_idf = inputs[:, :width], F.dropout(inputs[:, width:], 0.25, self.training)
+        correction = self.network(embedding) / width**0.5  # on the scale of a unit vector's entries
+        return F.normalize(embedding + correction + self.words(tf_idf))
+
+
+# %% [markdown]
+# The outputs have length 1, so the logits are cosines, and now the temperature matters.
+
+# %% tags=["build"]
+terms = TfidfVectorizer(ngram_range=(1, 2), max_features=2000, sublinear_tf=True, dtype=np.float32)
+terms.fit([*requests[train], *texts[train]])
+words = nn.Linear(len(terms.vocabulary_), width, bias=False)  # a vector for each term
+nn.init.zeros_(words.weight)
+
+
+def with_terms(vectors, texts):  # rows × (width + terms)
+    return torch.cat([vectors, torch.tensor(terms.transform(texts).toarray())], dim=1)
+
+
+def cold_loss(logits, is_copy):
+    return contrastive(logits, is_copy, temperature=0.1)
+
+
+inputs = with_terms(request_vectors, requests), with_terms(item_vectors, texts)
+residual = nn.ModuleList([ResidualTower(words), ResidualTower(words)])
+by_residual = fit(residual, cold_loss, *inputs, epochs=6, rate=2e-3)
+
+# %% [markdown]
+# ### Give the keywords a second chance
+#
+# **Document expansion** adds to each item's text the training requests that it answered, so that
+# BM25 can match shoppers' words too. That is `bm25-expanded`. It cannot help a new item, which has
+# answered nothing yet.
+#
+# **Character n-grams** are runs of letters: "floral" gives "flor", "lora" and "oral". A misspelt
+# "florral" still shares one, and "tshirt" shares two with "shirt".
+
+
+# %% tags=["build"]
+def expand(rows):  # the catalogue's texts, each followed by the requests that it answered in rows
+    past = pd.Series(requests[rows]).groupby(ids[rows]).agg(" ".join)
+    return [f"{texts[row]} {past.get(ids[row], '')}" for row in catalogue]
+
+
+documents = expand(train)
+letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True).fit(documents)
+signals = {
+    "residual towers": by_residual,
+    "expanded BM25": bm25(requests[valid], documents),
+    "n-grams": (letters.transform(requests[valid]) @ letters.transform(documents).T).toarray(),
+}
+for name, signal in signals.items():
+    print(f"{name}: {recall_at_10(signal):.3f}")
+print(f"{np.isin(ids[catalogue], ids[train]).mean():.0%} of these items have a training request")
+
+# %% [markdown]
+# ### Add them up
+#
+# Networks and keyword searches make different mistakes, so a weighted sum can beat them all. That is
+# a **fusion**, or *hybrid search*. We learn its weights with the same multiple-choice loss, over the
+# whole catalogue. They must come from held-out pairs: on the training pairs, the expanded texts hold
+# the very requests, and would get all the weight.
+
+# %% tags=["build"]
+stack = torch.stack([torch.as_tensor(signal).float() for signal in signals.values()], dim=2)
+stack = stack / stack.std(dim=(0, 1))  # requests × items × signals, all on one scale
+mix = torch.zeros(len(signals), requires_grad=True)
+optimiser = torch.optim.Adam([mix], lr=0.1)
+for _ in range(40):
+    optimiser.zero_grad()
+    F.cross_entropy(stack @ mix, torch.tensor(answers)).backward()
+    optimiser.step()
+
+print({name: round(weight, 2) for name, weight in zip(signals, mix.tolist(), strict=True)})
+print(f"fused: {recall_at_10(stack @ mix.detach()):.3f}")
+
+# %% [markdown]
+# That figure is a little flattering, since the weights have seen these pairs, so we go back to the
+# test. The library's fused search has the id `ours`. It knows more terms, and has three more signals:
+# the zero-shot score, BM25 on the titles alone, and popularity.
+
+# %% tags=["hide-input"]
+panels = panels[~panels["model"].isin(["random", "popularity", "zero-shot"])]
+page.figure(
+    plots.intervals(panels, panels["metric"].unique(), ["ours"]),
+    "The residual towers alone, and fused, on the test requests. Each panel has its own scale.",
+    alt="A dot and an interval for each model, in a panel per data set, with the value above each dot.",
+)
+for name in tested:
+    times = 1 + np.array(results.lift(name, "ours", "bm25", "recall@10"))
+    gap = results.difference(name, "ours", "whisper-lite", "recall@10")
+    page.say(
+        f"On {name}, the fused search finds {times[0]:.2f} times as many right items as BM25 (95%",
+        f"interval {times[1]:.2f} to {times[2]:.2f}).",
+        page.compare("it", "WhisperLite", "recall@10", gap),
     )
 
 # %% [markdown]
-# [The companion page](05_whisper_further.ipynb) takes the two models apart to see what causes the
-# gap, and covers the paper's human study.
+# With more time, you can fine-tune the encoder with InfoNCE, and add that as one more signal. That is
+# `ours-large`, on [the companion page](05_whisper_further.ipynb).
 #
-# ## Common mistake: indexing the test requests
-#
-# It is natural to build the search index first, from every request on file, and split afterwards.
-# Here `bm25-expanded` is given the test requests in place of the training ones.
+# Here are three requests of our own, and each model's best three items. The first is the `query`
+# parameter, so you can try yours.
 
-# %%
-leaky = ExpandedBM25().fit(test).score(test)
-too_good = ranking.recall(ranking.rank(leaky, test.right), 10).mean()
-honest = results.get(shop.name, "bm25-expanded", "recall@10").value
-page.say(f"With the leak, recall@10 is {too_good:.3f}. Without it, {honest:.3f}.")
-
-# %% [markdown]
-# Each request has found a copy of itself. This is **leakage**, and no error message warns of it.
-# When a simple model suddenly beats everything, look for the answers in its inputs.
-#
-# ## Where it fails
-# We write some requests for clothes ourselves, and count how many of the top ten items' texts have
-# the word in question. The hard ones are **negations**: "no stripes" is *about* stripes, and BM25
-# throws "no" away. A model that understood would go from many to none.
-
-# %%
+# %% tags=["hide-input"]
 probes = {"a dress": "dress", "no dresses": "dress", "has stripes": "stripe"}
 probes |= {"has no stripes": "stripe", "is floral": "floral", "anything but floral": "floral"}
 probes |= {"is florral": "floral", "un vestido de encaje": "lace"}  # a slip, and "a lace dress"
-asked = test.asking(list(dict.fromkeys([*probes, query])))
-shown = ("bm25", "zero-shot", "whisper", "whisper-lite", "ours")
+examples = [query, "something warm for a cold day", "smart enough for the office"]
+asked = test.asking(list(dict.fromkeys([*examples, *probes])))
+shown, called = ("bm25", "zero-shot", "whisper-lite", "ours"), insight.item_names(test)
 tops = {name: serving.matches(models[name], asked).set_index("request") for name in shown}
+for ask in examples:
+    page.say(f"“{ask}”")
+    rows = {name: top.loc[[ask], "item_id"][:3].map(called).tolist() for name, top in tops.items()}
+    page.table(pd.DataFrame(rows).rename(index=lambda n: n + 1).T)
+
+# %% [markdown]
+# ## Where it fails
+#
+# **The text may not hold the answer.** If 40 items have the same text, no model of text can tell them
+# apart, and the best it can do is to find the right one 10 times in 40. That sets a **ceiling**.
 
 # %% tags=["hide-input"]
-item_stems = pd.Series([set(stems(text)) for text in test.texts], test.items)
+for name, its in tested.items():
+    found = whisper.misses(its, whisper.fit_runs(its, "ours")[0])
+    page.say(
+        f"On {name} the ceiling is {found['ceiling']:.3f}, so",
+        f"{found['beyond any text']:.1%} of the fused search's misses are beyond any model of text. In",
+        f"{found['no shared stem']:.0%} of its misses, the request shares no stem with the item.",
+    )
+
+# %% [markdown]
+# That ceiling is generous. It assumes that any two different texts can be told apart, though "blue,
+# with short sleeves" fits hundreds of them, and the log counts only one as right. It also leaves out
+# the garments of `fashion-iq` that have no text at all, about a third, which we dropped at the start.
+# So a low recall is a floor on how useful a search is. To see the rest, read its lists.
+#
+# **Negation.** "No stripes" is *about* stripes, and BM25 throws "no" away. We write some requests,
+# and count how many of the top ten items have the word in question.
+
+# %% tags=["hide-input"]
+item_stems = pd.Series([set(library_stems(text)) for text in test.texts], test.items)
 counts = {
     f'"{ask}": {word}': {
         name: sum(word in found for found in item_stems[top.loc[[ask], "item_id"]])
@@ -493,30 +867,32 @@ page.figure(
 )
 
 # %% [markdown]
-# A shop should turn "no dresses" into a filter, and not leave it to a similarity score.
-# Misspellings and other languages need their own remedies too: a spelling checker, and an encoder
-# that was trained on those languages.
+# A shop should turn "no dresses" into a filter, and not leave it to a similarity score. Misspellings
+# and other languages need their own remedies too: a spelling checker, and an encoder that was trained
+# on those languages.
 #
-# ## Try a request of your own
+# ## Common mistake: indexing the held-out requests
 #
-# Set the `query` parameter and re-execute: the trained models come from the cache. An item with no
-# title is described here by its first word and its three rarest.
+# It is natural to build the search index first, from every request on file, and split afterwards.
 
-# %% tags=["hide-input"]
-names = insight.item_names(test)
-best = {name: tops[name].loc[[query], "item_id"][:5].map(names).tolist() for name in shown}
-page.say(f'The best matches for "{query}":')
-page.table(pd.DataFrame(best)[["bm25", "whisper-lite", "ours"]].rename(index=lambda n: n + 1))
+# %% tags=["build"]
+every_row = np.arange(len(pairs))
+print(f"expanded by every request: {recall_at_10(bm25(requests[valid], expand(every_row))):.3f}")
+print(f"by the training requests: {recall_at_10(bm25(requests[valid], expand(train))):.3f}")
 
 # %% [markdown]
+# Each request has found a copy of itself. This is **leakage**, and no error message warns of it.
+# When a simple model suddenly beats everything, look for the answers in its inputs.
+#
 # ## On your own shop
 #
 # Given [your own folder](../book/appendix/your-data.md), the chapter ends by suggesting ten items
-# for each *open* request: a row of `requests.csv` with no `item_id`. It takes the model with the
-# best validation MRR. Testing is over, so that model is trained again on every answered request.
+# for each *open* request: a row of `requests.csv` with no `item_id`. It takes the model that was best
+# on validation, and trains it again on every answered request. The slow models, such as `whisper`
+# and `ours-large`, join in only if you name one as `export_model`.
 
 # %% tags=["hide-input"]
-made, asks = export(prepared, models), open_requests(shop)
+made, asks = whisper.export(prepared, models), whisper.open_requests(shop)
 page.explain_export(
     shop,
     made.file,
@@ -527,8 +903,11 @@ page.explain_export(
 # ## Take-aways
 #
 # - Start with BM25, and give it the same training requests that the networks get.
-# - Compare with the untrained encoder, or you will credit your training with what it already knew.
-# - Fine-tuning a large model is no gain in itself. It learns only what its loss asks for.
+# - An embedding is the masked mean of an encoder's token vectors. Try it untrained first, or you
+#   will credit your training with what it already knew.
+# - A two-tower model learns from a square of logits, with the positives on its diagonal. The choice
+#   of negatives matters as much as the network.
+# - Start from the embedding, learn a correction, and fuse the result with keywords.
 # - Ask how many candidates were ranked. A score on short lists says little about a full catalogue.
 #
 # ## Check yourself
@@ -625,27 +1004,33 @@ def info_nce(queries, items, ids, temperature):
 check(info_nce)
 
 # %% [markdown]
-# ### Exercise 3: an experiment with keywords
+# ### Exercise 3: an experiment with the temperature
 #
-# Add a multiple of BM25's scores to WhisperLite's. Which of 0, 0.1, 0.3 and 1 gives the best
-# `recall@10`? Should you use `study.validation` or `test` for this?
+# Train new residual towers for three epochs at each of the temperatures 1, 0.1 and 0.01. Which is
+# best on validation? Why might both ends do worse?
 #
 # <details><summary>Hint</summary>
 #
-# For some `pairs`, the scores are `bm25_scores(pairs.requests, pairs.texts)` and
-# `lites[0].score(pairs)`. `ranking.rank(scores, pairs.right)` gives the ranks that `ranking.recall`
-# takes.
+# Repeat the last three lines of the cell that trains `residual`, with a loss of your own. Make a new
+# `words` layer of zeros each time, or the second run will start from what the first one learnt.
 #
 # </details>
 
 # %% tags=["hide-cell"]
-pairs = study.validation  # choosing on the test requests would make the test figure too good
-keyword, learnt = bm25_scores(pairs.requests, pairs.texts), lites[0].score(pairs)
-blended = {w: ranking.rank(learnt + w * keyword, pairs.right) for w in (0, 0.1, 0.3, 1)}
-recalls = {w: ranking.recall(ranks, 10).mean() for w, ranks in blended.items()}
-best = max(recalls, key=recalls.get)
+from functools import partial
+
+recalls = {}
+for temperature in (1, 0.1, 0.01):
+    words = nn.Linear(len(terms.vocabulary_), width, bias=False)
+    nn.init.zeros_(words.weight)
+    fresh = nn.ModuleList([ResidualTower(words), ResidualTower(words)])
+    print(f"temperature {temperature}", end=", ")
+    scores = fit(fresh, partial(contrastive, temperature=temperature), *inputs, epochs=3, rate=2e-3)
+    recalls[temperature] = recall_at_10(scores)
 page.say(
-    f"The best is {best}: validation recall@10 goes from {recalls[0]:.3f} to {recalls[best]:.3f}."
+    f"The best is {max(recalls, key=recalls.get)}. At a high temperature every negative gets about the",
+    "same share, so the close ones get no special attention. At a very low one, only the closest",
+    "counts, and that one often suits the request as well as the logged item does.",
 )
 
 # %% tags=["remove-cell"]

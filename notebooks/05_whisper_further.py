@@ -16,16 +16,16 @@
 # %% [markdown]
 # # Further: taking Whisper apart
 #
-# This optional page goes on from [chapter 5](05_whisper.ipynb). It changes one thing at a time,
-# adds noisy labels, longer texts and films, and rebuilds the paper's human study. Fine-tuning
-# Whisper is slow on a CPU, so six of its eight runs wait for `slow_trials`.
+# This optional page goes on from [chapter 5](05_whisper.ipynb). It trains Whisper in full, changes
+# one thing at a time, builds a larger search, and rebuilds the paper's human study. Fine-tuning is
+# slow on a CPU, so the trials that repeat it many times wait for `slow_trials`.
 #
 # ## Set-up
 
 # %% tags=["parameters"]
 data: str = "fashion-iq,amazon-clothing,rotten-tomatoes"  # the first is taken apart
 seed: int = 0  # fixes the split and the first model
-n_seeds: int = 1  # how many times each model is trained, except Whisper, which is trained once
+n_seeds: int = 1  # how many times each model is trained, unless it fine-tunes the encoder
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/05_whisper_further"  # where metrics.csv and the rating sheet go
 encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
@@ -33,7 +33,8 @@ whisper_encoder: str = ""  # the one that Whisper fine-tunes; empty takes a copy
 keywords: str = ""  # the categories that Whisper highlights; empty takes our list of clothes
 epochs: int = 20  # WhisperLite's passes over the training pairs
 whisper_epochs: int = 2  # and Whisper's
-slow_trials: str = "no"  # yes fine-tunes Whisper six more times, which is most of the page's work
+slow_trials: str = "no"  # yes trains Whisper until it settles, also on noise and reviews
+large_on: int = 2  # how many of the data sets get ours-large
 graded: str = "home-depot"  # a name or folder whose requests have grades; empty skips it
 n_rated: int = 10  # requests on the rating sheet; each gives six lists
 ratings: str = ""  # a folder of filled-in rating sheets, one for each rater
@@ -47,16 +48,15 @@ import numpy as np
 import pandas as pd
 
 from stylerec.book import chapter, page, plots
+from stylerec.chapters import whisper
 from stylerec.chapters.exports import write_csv
 from stylerec.chapters.sheets import read_sheets
-from stylerec.chapters.whisper import fit_runs, prepare, record, trained_on
 from stylerec.data import load, load_all
 from stylerec.data.clicks import select_entries
 from stylerec.errors import check_name
 from stylerec.evaluation import intervals
 from stylerec.pretrained import model_label
 from stylerec.whisper import raters
-from stylerec.whisper.fusion import Fusion
 from stylerec.whisper.keywords import CATEGORIES, highlight
 from stylerec.whisper.study import BASELINES
 
@@ -66,29 +66,40 @@ settings = results.settings
 check_name(slow_trials, ["yes", "no"], "slow_trials")
 is_slow = slow_trials == "yes"
 towers = ["whisper"] * is_slow + ["whisper-lite"]  # for the noise, and the other data sets
+MOST_DOUBLINGS = 3 if is_slow else 0
 shops = load_all(data)
 
 # %% tags=["hide-input"]
-prepared = {shop.name: prepare(shop, settings, sampled=False) for shop in shops}
+prepared = {shop.name: whisper.prepare(shop, settings, sampled=False) for shop in shops}
 splits = {name: its.split for name, its in prepared.items()}
 shop, first = shops[0], shops[0].name
 page.introduce(
     shop,
     f"The split is the chapter's, and the encoder is {model_label(prepared[first].study.encoder)}.",
-    f"Whisper has one seed throughout, and the other models {page.count(n_seeds, 'seed')}. An",
+    f"A fine-tuned model has one seed, and the other models {page.count(n_seeds, 'seed')}. An",
     "interval covers the luck of the test requests, and not that of the seed.",
 )
 
 # %% [markdown]
-# Every experiment below is one call of this function, which fits a model and records its test
-# scores under a label.
+# Every experiment below is one call of `trial`, which fits a model and records its test scores
+# under a label. Where a verdict compares Whisper with WhisperLite, neither may be cut short. So
+# `settle` doubles a model's epochs until validation stops improving, and says whether it did stop.
 
 
 # %%
 def trial(name, model, label=None, train=None, **changes):
-    its = trained_on(prepared[name], train) if train else prepared[name]
-    record(its, results, label or model, runs := fit_runs(its, model, **changes))
+    its = whisper.trained_on(prepared[name], train) if train else prepared[name]
+    whisper.record(
+        its, results, label or model, runs := whisper.fit_runs(its, model, **changes), [10]
+    )
     return runs[0]
+
+
+def settle(name, model, label, train=None):
+    its = whisper.trained_on(prepared[name], train) if train else prepared[name]
+    run, has_settled = whisper.fit_until_settled(its, model, MOST_DOUBLINGS)
+    whisper.record(its, results, label, [run])
+    return run, has_settled
 
 
 # %% tags=["hide-input"]
@@ -119,7 +130,7 @@ variants = {
     "whisper-lite": {},
     "lite, yes-or-no only": {"contrastive": 0},
     "lite, contrastive only": {"yes_no": 0},
-    "lite, one random negative": {"negatives": "random"},
+    whisper.ONE_NEGATIVE: {"negatives": "random"},
 }
 fitted = {
     label: trial(first, "whisper-lite", label, **change) for label, change in variants.items()
@@ -131,50 +142,131 @@ for label in list(variants)[1:]:
     compare(first, label, "whisper-lite")
 
 # %% [markdown]
-# ## Whisper's highlighting, and its loss
+# ## Whisper in full
 #
-# Whisper differs from WhisperLite in three ways at once: its encoder is fine-tuned, its towers are
-# LSTMs, and its loss has one easy negative. To tell them apart, we give Whisper a contrastive loss
-# with in-batch negatives, and change nothing else. With `slow_trials`, we also turn its
-# highlighting off, and train it for longer.
+# The library's Whisper is the chapter's, with one more step. It **highlights** the clothing
+# categories in a request, to draw the model's attention to the kind of garment. The paper does not
+# say how, so we put brackets round them.
 
 # %%
-variants = {
-    "whisper": {},
-    "whisper, contrastive": {"loss": "contrastive", "negatives": "in-batch"},
-}
-if is_slow:
-    variants["whisper, no highlighting"] = {"keywords": ""}
-    variants["whisper, twice the epochs"] = {"epochs": 2 * whisper_epochs}
-fitted |= {label: trial(first, "whisper", label, **change) for label, change in variants.items()}
+page.say(highlight("Two dresses and a warm jacket, please", keywords or CATEGORIES))
 
 # %% [markdown]
-# A fine-tuned model can also join the weighted sum of `ours`. We call that `ours-tuned`.
+# Whisper differs from WhisperLite in three ways at once: its encoder is fine-tuned, its towers are
+# LSTMs, and its loss has one easy negative. To tell them apart, we also give it InfoNCE with in-batch
+# negatives, and change nothing else. With `slow_trials`, we turn its highlighting off too.
 
 # %%
-parts = {
-    "residual": trial(first, "ours").parts["residual"],
-    "tuned": fitted["whisper, contrastive"],
-}
-record(prepared[first], results, "ours-tuned", [prepared[first].study.fitted(Fusion(parts))])
+variants = {"whisper": {}, "whisper, contrastive": {"loss": "contrastive", "negatives": "in-batch"}}
+if is_slow:
+    variants["whisper, no highlighting"] = {"keywords": ""}
+fitted |= {label: trial(first, "whisper", label, **change) for label, change in variants.items()}
+fitted |= {model: trial(first, model) for model in (*BASELINES, "ours")}
 train = splits[first].train
 
 # %% tags=["hide-input"]
-rows = both_protocols(first, [*variants, "whisper-lite", "ours", "ours-tuned"])
+rows = both_protocols(first, ["bm25", "zero-shot", *variants, "whisper-lite"])
 page.figure(
-    plots.intervals(rows, ["recall@10", "precision@1 of two"], ["whisper, contrastive"]),
-    f"Whisper's variants on {first}, on the whole catalogue and on lists of two. Lines are 95% "
-    "bootstrap intervals over test requests.",
+    plots.intervals(rows, ["recall@10", "precision@1 of two"], ["whisper"]),
+    f"Whisper on {first}, on the whole catalogue and on lists of two. Each panel has its own scale. "
+    "Lines are 95% bootstrap intervals over test requests.",
     alt="A dot and an interval for each model, under two protocols.",
 )
+curve = " and ".join(f"{mrr:.4f}" for mrr in fitted["whisper"].validation_mrr)
 marked = np.mean([highlight(text, keywords or CATEGORIES) != text for text in train.requests])
-page.say(f"Highlighting marks a word in {marked:.0%} of the training requests.")
+page.say(
+    f"After each epoch, Whisper's validation MRR was {curve}. Highlighting marks a word in",
+    f"{marked:.0%} of the training requests.",
+)
+compare(first, "whisper", "bm25")
 for label in list(variants)[1:]:
     compare(first, label, "whisper")
 compare(first, "whisper, contrastive", "whisper-lite")
-compare(first, "ours-tuned", "ours")
 if results.get(first, "whisper, contrastive", "recall@10", "minus whisper-lite").low > 0:
     page.say("So here Whisper is held back by its loss, and not by fine-tuning or by its towers.")
+
+# %% [markdown]
+# Whisper's loss asks only for rough sorting, so look at where it stands against BM25 in each panel.
+#
+# ## The paper's protocol: short lists
+#
+# The paper does not say how many candidates it ranks. Its random baseline puts a right item first
+# half the time, and its recall suggests one or two right items a list. We try a list of two, and a
+# list of ten, each with one right item.
+#
+# `precision@k` is the share of the top k places that hold a right item. With one right item it is
+# just `recall@k` divided by k, so it *falls* as k grows. The table calls them P and R. NDCG is
+# [chapter 0](00_start.ipynb)'s score, which gives more credit to higher places.
+
+# %% tags=["hide-input"]
+listed = [*BASELINES, "whisper", "whisper-lite", "ours"]
+short = results.frame(first).query("setting in ['list of two', 'list of ten']")
+short["metric"] = short["metric"].str.replace("precision", "P").str.replace("recall", "R")
+short["setting"] = short["setting"].str.removeprefix("list ")
+wide = short.pivot_table("value", "model", ["setting", "metric"], sort=False).loc[listed]
+order = [("of two", "P@1"), *(("of ten", f"{m}@{k}") for m in "PR" for k in range(1, 5))]
+page.table(wide[[*order, ("of ten", "ndcg")]].rename_axis(index=None, columns=["list", None]))
+
+# %% [markdown]
+# On its private data, the paper's Table 3 gives a precision@1 of 0.763 for WhisperLite, 0.538 for
+# Whisper and 0.504 for BM25. The size of the gap over BM25 depends on a list length that we have
+# had to guess, so we judge its direction. The gap over Whisper, the paper says, appears *only* on
+# that private data, so no public data can test it. We give our figure all the same.
+
+# %% tags=["hide-input"]
+gap = results.difference(first, "whisper-lite", "bm25", "precision@1", "list of two")
+page.verdict(results, shop, "WhisperLite beats BM25 (precision@1 on lists of two)", 0, gap)
+gap = results.difference(first, "whisper-lite", "whisper", "precision@1", "list of two")
+page.verdict(
+    results,
+    shop,
+    "on the paper's private data, WhisperLite beats Whisper by 0.226 in precision@1",
+    0.226,
+    gap,
+    untestable="The claim is about other data, so this is no evidence for or against it.",
+)
+
+# %% [markdown]
+# ## A larger search
+#
+# `ours` is a weighted sum of signals. `ours-large` adds three more: the residual towers from two
+# other seeds, whose errors partly cancel, and `fine-tuned`. That is the encoder itself, mean-pooled
+# as in the chapter, with the upper half of its weights trained by InfoNCE for one epoch. The
+# weights of the sum are those under which a softmax over the catalogue best predicts the validation
+# pairs.
+
+# %%
+fusions = {}
+for name in list(prepared)[:large_on]:
+    found = {model: trial(name, model) for model in ("bm25", "ours", "fine-tuned", "ours-large")}
+    fusions[name] = found["ours-large"]
+
+# %% tags=["hide-input"]
+rows = results.frame(setting="").query("dataset in @fusions and metric == 'recall@10'")
+rows = pd.concat(rows[rows["model"] == model] for model in found)
+rows["metric"] = "recall@10 on " + rows["dataset"]
+page.figure(
+    plots.intervals(rows, rows["metric"].unique(), ["ours-large"]),
+    "Searching the whole catalogue. Each panel has its own scale.",
+    alt="A dot and an interval for each of four models, in a panel per data set.",
+)
+for name in fusions:
+    times = 1 + np.array(results.lift(name, "ours-large", "bm25", "recall@10"))
+    gap = results.difference(name, "ours-large", "ours", "recall@10")
+    page.say(
+        f"On {name}, ours-large finds {times[0]:.2f} times as many right items as bm25 (95% interval",
+        f"{times[1]:.2f} to {times[2]:.2f}).",
+        page.compare("it", "ours", "recall@10", gap),
+    )
+
+# %% [markdown]
+# To see what each signal brings, we multiply its weight by the spread of its scores. A signal near
+# zero adds little that the others have not said already. For a shop's own requests, run chapter 5
+# with `-p export_model ours-large`.
+
+# %% tags=["hide-input"]
+sways = {name: model.sway(splits[name].validation) for name, model in fusions.items()}
+page.table(pd.DataFrame(sways).round(2))
 
 # %% [markdown]
 # ## Is noise the explanation?
@@ -185,19 +277,21 @@ if results.get(first, "whisper, contrastive", "recall@10", "minus whisper-lite")
 # The validation and test pairs stay clean.
 
 # %%
-SHARES = (0.3, 0.6)
-for share in SHARES:
-    noisy = train.with_noise(share, seed)
+labels, all_settled = {model: [] for model in towers}, True
+for share in (0, 0.3, 0.6):
+    noisy = train.with_noise(share, seed) if share else None
     for model in towers:
-        trial(first, model, f"{model}, {share:.0%} noise", noisy)
+        labels[model].append(f"{model}, {share:.0%} noise")
+        all_settled &= settle(first, model, labels[model][-1], noisy)[1]
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.8))
 measures = [("precision@1", "list of two"), ("recall@10", "")]
 for panel, (metric, setting) in zip(panels, measures, strict=True):
     for model in towers[::-1]:
-        labels = [model, *(f"{model}, {share:.0%} noise" for share in SHARES)]
-        value, low, high = np.transpose([results.get(first, m, metric, setting) for m in labels])
+        value, low, high = np.transpose(
+            [results.get(first, m, metric, setting) for m in labels[model]]
+        )
         panel.errorbar([0, 30, 60], value, [value - low, high - value], marker="o", label=model)
     panel.set(
         xlabel="% of training pairs spoilt", ylabel=metric, title=setting or "whole catalogue"
@@ -210,44 +304,45 @@ page.figure(
 )
 
 # %% tags=["hide-input"]
+NO_VERDICT = "That claim gets no verdict: " + (
+    "a model was still improving when it stopped."
+    if is_slow
+    else "it needs Whisper trained until validation stops improving, which waits for slow_trials."
+)
 falls = {}
 for model in towers:
-    clean, spoilt = (
-        results.runs[first, label, "list of two", "precision@1"].mean(axis=0)
-        for label in (model, f"{model}, {SHARES[-1]:.0%} noise")
+    clean, _, spoilt = (
+        results.runs[first, m, "list of two", "precision@1"][0] for m in labels[model]
     )
     falls[model] = clean - spoilt
-if is_slow:
+    page.say(f"The most noise costs {model} {intervals.mean(falls[model])} in precision@1.")
+if all_settled:
     extra = intervals.paired_difference(*falls.values())
     setting = "list of two, fall with noise minus whisper-lite's"
     results.put(first, "whisper", "precision@1", extra, setting)
     claim = "noisy labels cost Whisper more precision@1 than they cost WhisperLite"
     page.verdict(results, shop, claim, 0, extra)
-    if extra.high < 0:
-        page.say("Here it is the other way round, but WhisperLite has many more epochs.")
 else:
-    page.say(
-        f"The most noise costs WhisperLite {intervals.mean(falls['whisper-lite'])} in precision@1.",
-        "Without slow_trials, Whisper is left out here, so the explanation gets no verdict.",
-    )
+    page.say(NO_VERDICT)
 
 # %% [markdown]
 # Shuffled labels are one kind of noise. The paper also has vague requests in mind, which fit almost
-# any item, and it may have trained Whisper for longer than we do. This test covers neither.
+# any item. This test does not cover those.
 #
 # ## Longer texts, and films
 #
 # On its public data the paper lets a review stand in for a request, and finds the two models very
-# close. Here are the models on the other data sets. Whisper reads the first 128 tokens of a
-# text, and the frozen encoder the first 256. Every model keeps the chapter's settings, which gives
-# Whisper few steps on these smaller sets.
+# close. Here are the models on the other data sets. Whisper reads the first 128 tokens of a text, and
+# the frozen encoder the first 256.
 
 # %%
 seconds = {first: {model: fitted[model].seconds for model in ("whisper", "whisper-lite")}}
+has_settled = {}
 for other in shops[1:]:
-    found = {m: trial(other.name, m) for m in (*BASELINES, *towers, "ours")}
-    if is_slow:
-        seconds[other.name] = {model: found[model].seconds for model in towers}
+    for model in (*BASELINES, "ours"):
+        trial(other.name, model)
+    runs = {model: settle(other.name, model, model) for model in towers}
+    has_settled[other.name] = all(settled for _, settled in runs.values())
 
 # %% tags=["hide-input"]
 for other in shops[1:]:
@@ -255,12 +350,12 @@ for other in shops[1:]:
     n_wanted = len(set(its.right.indices))
     page.introduce(other, f"The test asks for {n_wanted:,} of its {len(its.items):,} items.")
     page.results_table(both_protocols(other.name, [*BASELINES, *towers, "ours"]))
-    if is_slow:
+    if has_settled[other.name]:
         gap = results.difference(other.name, *towers, "precision@1", "list of two")
         claim = "on public reviews, Whisper's precision@1 is no worse than WhisperLite's"
         page.verdict(results, other, claim, 0, gap, tolerance=0.02)
-if not is_slow:
-    page.say("Without slow_trials, Whisper is left out here, so that claim gets no verdict.")
+if not all(has_settled.values()):
+    page.say("Are the two models close on reviews?", NO_VERDICT)
 
 # %% [markdown]
 # Where few of the items are ever asked for, `popularity` looks strong on a short list without
@@ -280,7 +375,8 @@ page.say(
 # %% [markdown]
 # ### New arrivals
 #
-# When every test item was seen in training, nothing tests a model on new stock. So we make some: we
+# An item that answered requests in training can be found by remembering them, and a new one only by
+# its text. When every test item was seen in training, nothing tests the second. So we make some: we
 # drop every training pair of a random fifth of the items, and score those items apart.
 
 # %%
@@ -352,8 +448,10 @@ def show_opinions(name, opinions, setting, what):
 # %%
 if graded:
     store = load(graded)
-    its = prepare(store, settings.but(n_seeds=1), sampled=False)
-    models = {name: fit_runs(its, name)[0] for name in ("bm25", "zero-shot", "whisper-lite")}
+    its = whisper.prepare(store, settings.but(n_seeds=1), sampled=False)
+    models = {
+        name: whisper.fit_runs(its, name)[0] for name in ("bm25", "zero-shot", "whisper-lite")
+    }
     pairs = its.split.test
     scores = {name: its.study.score(model, pairs) for name, model in models.items()}
     opinions = raters.graded_opinions(store, pairs, scores)
@@ -369,9 +467,12 @@ if graded:
     }
     for rival, gap in gaps.items():
         results.put(store.name, "whisper-lite", "opinion", gap, "graded items", minus=rival)
-    page.say(*(page.compare("whisper-lite", m, "opinion", gaps[m]) for m in ("bm25", "zero-shot")))
-    page.verdict(
-        results, store, "people prefer WhisperLite's lists to random ones", 0, gaps["random"]
+    claim = "WhisperLite puts better-graded items first than a random order does"
+    page.verdict(results, store, claim, 0, gaps["random"])
+    page.say(
+        *(page.compare("whisper-lite", m, "opinion", gaps[m]) for m in ("bm25", "zero-shot")),
+        "So the credit belongs to the encoder, and not to the towers."
+        * (gaps["zero-shot"].low <= 0),
     )
 else:
     page.say("This run has no graded data set.")
@@ -379,7 +480,8 @@ else:
 # %% [markdown]
 # This is harder than the paper's test, so only the direction can be compared. Our random items are
 # not any items: a search engine had already chosen them for the request. And people graded single
-# products, not lists.
+# products, not lists. So the paper's own claim, that people prefer WhisperLite's *lists*, stays
+# untested, unless you test it.
 #
 # ### With your class
 #
@@ -398,7 +500,7 @@ else:
 rated_on = next((name for name, split in splits.items() if any(split.test.titles)), first)
 pairs = splits[rated_on].test
 requests = pd.Series(pairs.requests).sample(frac=1, random_state=seed)[:n_rated].tolist()
-entrants = {m: fit_runs(prepared[rated_on], m)[0] for m in ("random", "whisper-lite")}
+entrants = {m: whisper.fit_runs(prepared[rated_on], m)[0] for m in ("random", "whisper-lite")}
 names = pd.Series([a or b for a, b in zip(pairs.titles, pairs.texts, strict=True)], pairs.items)
 key = raters.lists_to_rate(entrants, pairs.asking(requests), names)
 write_csv(raters.blind_sheet(key), Path(output_dir) / "rating_sheet.csv")

@@ -15,6 +15,7 @@ import transformers as hf
 from stylerec.book.runner.project import Project
 from stylerec.data import read_folder, write_folder
 from stylerec.saving import load_model
+from stylerec.whisper.study import FINE_TUNING
 
 PROJECT = Project(Path(__file__).parents[1])
 # On planted tastes, the first model must beat the second: (metric, winner, loser[, setting]).
@@ -44,7 +45,7 @@ EXPORTS = {  # each file, and its rows for the boutique
     "05_whisper": ("matches.csv", 3 * 10),
     "06_dpp": ("completions.csv", 3 * 10),
 }
-NOT_BY_DEFAULT = {"section-popularity", "rerank-text", "rerank-trained", "steered"}
+NOT_BY_DEFAULT = {"section-popularity", "rerank-text", "rerank-trained", "steered", *FINE_TUNING}
 SAVED_MODELS = PROJECT.root / "book" / "appendix" / "saved-models.md"
 
 
@@ -102,8 +103,9 @@ def small(save_encoder, tmp_path_factory):
         "03_scr_further": {"epochs": 1, "n_trees": 5},
         "04_injection": {"epochs": 4},
         "04_injection_further": {"epochs": 4},
-        "05_whisper": texts | {"whisper_encoder": str(save_encoder("xlnet"))},
-        "05_whisper_further": texts | {"epochs": 3, "slow_trials": "yes"},
+        "05_whisper": texts,
+        "05_whisper_further": texts
+        | {"epochs": 3, "slow_trials": "yes", "whisper_encoder": str(save_encoder("xlnet"))},
         "07_storefront": texts
         | {
             "backbone": str(dinov2),
@@ -216,6 +218,13 @@ def test_a_method_of_the_companion_can_still_be_exported(tmp_path, own_shop):
     metrics, _ = execute("04_injection", tmp_path, **settings)
     assert "steered" in set(metrics["model"])
     assert load_model(tmp_path / "outputs" / "04_injection").method == "steered"
+
+
+def test_a_shop_can_choose_the_large_search(tmp_path, own_shop, small):
+    settings = small["05_whisper"] | {"data": str(own_shop), "export_model": "ours-large"}
+    metrics, _ = execute("05_whisper", tmp_path, **settings)
+    search = load_model(tmp_path / "outputs" / "05_whisper")
+    assert "ours-large" in set(metrics["model"]) and "fine-tuned" in search.matcher.parts
 
 
 def test_a_class_fills_in_the_rating_sheet_and_loads_it_back(tmp_path, own_shop, small):

@@ -5,6 +5,7 @@ from matplotlib.colors import to_rgb
 
 from stylerec.book import page, plots
 from stylerec.chapters.results import Results
+from stylerec.data import Shop
 from stylerec.evaluation.intervals import Estimate
 
 TITLE = "<b>50% off</b> $5 *new* $6"
@@ -42,6 +43,13 @@ def test_a_comparison_says_what_the_interval_allows(gap, lower_wins, words):
 def test_simulated_data_gives_no_verdict(shown, boutique):
     page.verdict(Results(), boutique.shop, "it is better", 0.1, Estimate(0.2, 0.1, 0.3))
     assert "not testable here" in shown[0]["text/plain"]
+
+
+def test_a_claim_about_other_data_gets_no_verdict_and_says_why(shown):
+    results, found = Results(), Estimate(0.2, 0.1, 0.3)
+    page.verdict(results, Shop("real", {}), "it is better", 0.1, found, untestable="It is private.")
+    assert results.verdicts["real", "it is better"].verdict == "not testable here"
+    assert shown[0]["text/plain"].endswith("It is private.")
 
 
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.

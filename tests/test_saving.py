@@ -39,6 +39,10 @@ def answer(model):
     if name == "ResidualTowers":
         pairs = Pairs(["red hat"], pd.Index(["a"]), ["blue sock"], [""], None)
         return model.score_vectors(*np.eye(4, dtype="float32")[:2, None], pairs)
+    if name == "ProjectedEncoder":
+        return model.vectors(["red hat"])
+    if name == "TunedEncoder":
+        return model.vectors(["red hat"], side=0)
     if name == "WhisperLite":
         return model.score_vectors(np.eye(4), np.eye(4))
     return model.score(histories, "b") if name == "Restyler" else model.score(histories)

@@ -39,8 +39,17 @@ MISTAKES = {
     "ConditionalDecoder": [
         ("log_softmax(dim=1)", "log_softmax(dim=0)"),
         ("[latent, profile]", "[latent, torch.zeros_like(profile)]"),
+        (".tanh()", ""),
     ],
-    "inject": [("encode(clicks, own)", "encode(clicks, wanted)"), ("[style] - own)", "[style])")],
+    "inject": [
+        ("encode(clicks, own)", "encode(clicks, wanted)"),
+        ("[style] - own)", "[style])"),
+        (
+            "decode(encode(clicks, own), wanted)",
+            "(1 - strength) * decode(z := encode(clicks, own), own)"
+            " + strength * decode(z, np.eye(own.shape[1])[style])",
+        ),
+    ],
     "strength_for": [("return None", "return strengths[-1]"), ("[stretch]", "")],
     "masked_mean_pool": [("(vectors * real)", "vectors"), (".clamp(min=1)", "")],
     "info_nce": [(".masked_fill(is_copy, -torch.inf)", ""), ("/ temperature", "* temperature")],

@@ -42,7 +42,7 @@ def test_the_seed_decides_the_scores_with_or_without_the_cache(prepared, name, m
     study, test = Study.of(prepared.split, prepared.study.encoder), prepared.split.test
     same, other = (study.fit(name, seed, epochs=1).score(test) for seed in (0, 1))
     assert same == pytest.approx(model.score(test), abs=1e-4)
-    assert np.array_equal(same, other) != (name == "ours" or hasattr(model, "seed"))
+    assert np.array_equal(same, other) != (name.startswith("ours") or hasattr(model, "seed"))
 
 
 def test_its_lists_are_those_of_a_full_sort(prepared, model):

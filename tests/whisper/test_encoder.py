@@ -4,15 +4,17 @@ import torch
 import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.nn.utils import rnn
 
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import pairwise_accuracy, rank
-from stylerec.whisper.encoder import Transformer, embed
-from stylerec.whisper.full import BiLSTM, Whisper
+from stylerec.saving import load_model, save_model
+from stylerec.whisper.clip import frozen_encoder
+from stylerec.whisper.encoder import FrozenEncoder, Transformer, embed
+from stylerec.whisper.full import Whisper
 from stylerec.whisper.packing import first_fit, read_packed
 from stylerec.whisper.pairs import split_requests
 from stylerec.whisper.study import Study
+from stylerec.whisper.tuned import TunedEncoder
 
 TEXTS = [
     "red dress",
@@ -39,6 +41,40 @@ def test_clip_is_read_at_its_end_token(save_encoder):
     with torch.no_grad():
         last = hf.CLIPModel.from_pretrained(folder).text_model(tokens).last_hidden_state[0, -1]
     assert embed(TEXTS, folder)[0] == pytest.approx((last / last.norm()).numpy(), abs=1e-5)
+
+
+def test_a_study_reads_clip_through_its_projection_and_saving_keeps_either_reading(
+    save_encoder, boutique, tmp_path
+):
+    folder, split = save_encoder("clip"), split_requests(boutique.shop, 0)
+    clip, tokenizer = hf.CLIPModel.from_pretrained(folder), hf.AutoTokenizer.from_pretrained(folder)
+    tokens = tokenizer(TEXTS[:1], return_tensors="pt")["input_ids"]
+    theirs = torch.nn.functional.normalize(clip.get_text_features(tokens).pooler_output).detach()
+    save_model([Study.of(split, folder).frozen, FrozenEncoder(folder)], tmp_path)
+    projected, plain = load_model(tmp_path)
+    assert projected.vectors(TEXTS[:1]) == pytest.approx(theirs.numpy(), abs=1e-5)
+    assert plain.vectors(TEXTS[:1]) == pytest.approx(embed(TEXTS[:1], folder), abs=1e-5)
+
+
+def test_a_clip_with_no_projection_gets_no_random_one(save_encoder):
+    folder = save_encoder("clip")
+    hf.CLIPTextModel.from_pretrained(folder).save_pretrained(folder)
+    assert frozen_encoder(folder).vectors(TEXTS) == pytest.approx(embed(TEXTS, folder), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["bert", "xlnet"])
+def test_fine_tuning_starts_from_zero_shot_and_learns(save_encoder, kind, boutique):
+    folder, split = save_encoder(kind), split_requests(boutique.shop, 0)
+    still, moved = (
+        TunedEncoder(encoder=folder, encoder_rate=rate, epochs=epochs).fit(split.train)
+        for rate, epochs in ((1e-12, 1), (0.02, 6))
+    )
+    assert still.vectors(TEXTS[:3], 0) == pytest.approx(embed(TEXTS[:3], folder), abs=1e-3)
+    before, after = (
+        pairwise_accuracy(rank(model.score(split.test), split.test.right)).mean()
+        for model in (still, moved)
+    )
+    assert after > before + 0.02
 
 
 def test_xlnet_agrees_with_its_own_left_padding(save_encoder):
@@ -86,17 +122,6 @@ def test_packed_texts_never_overlap_or_cross_the_end_of_a_row(lengths):
     assert len(set().union(*slots)) == sum(lengths)
     assert all(text[0] // 20 == text[-1] // 20 for text in slots)
     assert starts.max() // 20 <= 2 * sum(lengths) / 20  # at most one row is half empty
-
-
-def test_the_bilstm_matches_torchs_on_packed_texts():
-    torch.manual_seed(0)
-    ours, theirs = BiLSTM(4, 3), torch.nn.LSTM(4, 3, bidirectional=True, batch_first=True)
-    reverse = {f"{name}_reverse": value for name, value in ours.backwards.state_dict().items()}
-    theirs.load_state_dict(ours.forwards.state_dict() | reverse)
-    states, lengths = torch.randn(3, 5, 4), torch.tensor([5, 3, 1])
-    packed = theirs(rnn.pack_padded_sequence(states, lengths, batch_first=True))[0]
-    expected = torch.nn.functional.normalize(rnn.pad_packed_sequence(packed, True)[0].sum(dim=1))
-    assert torch.allclose(ours(states, torch.arange(5) < lengths[:, None]), expected, atol=1e-6)
 
 
 def test_whisper_learns_the_planted_requests(save_encoder, boutique):

@@ -1,5 +1,7 @@
 """The protocols, the exported matches and the raters' sheets."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from stylerec.book.insight import item_names
-from stylerec.chapters import whisper
+from stylerec.chapters import request_lessons, whisper
 from stylerec.chapters.exports import write_csv
 from stylerec.chapters.results import Results
 from stylerec.chapters.sheets import read_sheets
@@ -17,6 +19,8 @@ from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import pairwise_accuracy, rank, recall
 from stylerec.evaluation.splits import Split
 from stylerec.whisper import protocols, raters, serving
+from stylerec.whisper.encoder import ENGLISH
+from stylerec.whisper.lite import WhisperLite
 from stylerec.whisper.matchers import BM25, ExpandedBM25, PopularMatcher
 from stylerec.whisper.pairs import Pairs, split_requests
 from stylerec.whisper.study import Study
@@ -62,6 +66,62 @@ def test_seen_and_unseen_items_are_scored_apart(settings_of):
     ]
     assert found == [1, 0, 0.5]
     assert ExpandedBM25().fit(train).expanded(test)[:3] == ["item 0 a", "item 1 b", "item 2"]
+
+
+@given(st.integers(0, 1000), st.integers(1, 6))
+def test_the_ceiling_is_what_an_oracle_of_texts_gets(seed, k):
+    rng = np.random.default_rng(seed)
+    kinds = rng.integers(4, size=30)
+    texts = [" ".join(rng.permutation(["Red", "dress", str(kind)])) for kind in kinds]
+    pairs = replace(pairs_of(list(map(str, range(30))), np.eye(30)), texts=texts)
+    top = np.argsort(kinds[:, None] != kinds, kind="stable")[:, :k]
+    found = (top == np.arange(30)[:, None]).any(axis=1)
+    assert protocols.ceiling(pairs, k).mean() == pytest.approx(found.mean())
+
+
+def test_the_misses_are_explained_by_hand(settings_of):
+    texts = ["plain tee"] * 40 + ["red gown", "blue cap"]
+    test = pairs_of(["tee", "crimson", "cap"], np.eye(42)[[0, 40, 41]])
+    split = Split(test, None, replace(test, texts=texts))
+    prepared = whisper.Requests(Shop("d", {}), settings_of("5"), split)
+    expected = {"ceiling": 0.75, "beyond any text": 0.25 / (2 / 3), "no shared stem": 0.5}
+    assert whisper.misses(prepared, BM25()) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("doublings", "epochs", "has_settled"), [(0, 20, False), (1, 40, False), (5, 80, True)]
+)
+def test_epochs_double_until_validation_stops_improving(
+    monkeypatch, settings_of, doublings, epochs, has_settled
+):
+    def fit_runs(prepared, name, epochs=20):
+        model = WhisperLite(epochs=epochs)
+        model.validation_mrr = [0.1, {20: 0.2, 40: 0.3, 80: 0.4, 160: 0.39}[epochs], 0.1]
+        return [model]
+
+    monkeypatch.setattr(whisper, "fit_runs", fit_runs)
+    prepared = whisper.Requests(Shop("d", {}), settings_of("5"), None)
+    model, found = whisper.fit_until_settled(prepared, "whisper-lite", doublings)
+    assert (model.epochs, found) == (epochs, has_settled)
+
+
+def test_the_lesson_is_bounded_has_no_test_request_and_says_what_stands_in(
+    boutique, settings_of, save_encoder, monkeypatch
+):
+    def lesson_of(rows, kind):
+        tables = boutique.shop.tables | {"requests": boutique.shop["requests"][:rows]}
+        shop = replace(boutique.shop, name="mine", tables=tables)
+        return request_lessons.paired(
+            whisper.prepare(shop, settings_of("5", encoder=str(save_encoder(kind))))
+        )
+
+    monkeypatch.setattr(request_lessons, "MOST_PAIRS", 500)
+    lesson = lesson_of(None, "bert")
+    assert len(lesson.pairs) == 500 and lesson.prepared.shop.name == "mine"
+    assert set(lesson.pairs["request"]).isdisjoint(lesson.prepared.split.test.requests)
+    lesson = lesson_of(100, "clip")
+    assert lesson.prepared.shop.name == "boutique" and "stands in for mine" in lesson.note
+    assert lesson.encoder == ENGLISH and ENGLISH in lesson.note
 
 
 def test_a_word_in_exactly_half_the_texts_is_still_found():

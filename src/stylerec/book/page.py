@@ -98,9 +98,15 @@ def verdict(
     found: Estimate,
     spec: str = "+.3f",
     tolerance: float = 0,
+    untestable: str = "",
 ) -> None:
-    """Judge a source's claim by our interval, show the verdict, and record it."""
-    word = "not testable here" if shop.simulated else judge(found, claimed, tolerance)
+    """Judge a source's claim by our interval, show the verdict, and record it.
+
+    `untestable` says why no figure of ours could decide the claim.
+    """
+    if shop.simulated:
+        untestable = "Simulated data is no evidence for or against it."
+    word = "not testable here" if untestable else judge(found, claimed, tolerance)
     record = results.verdicts[shop.name, claim] = Verdict(shop.name, claim, claimed, *found, word)
     missed = "The claim did not carry over to this data"
     if share := record.share_of_claim:
@@ -110,7 +116,7 @@ def verdict(
         "reproduced": "The data bear the claim out.",
         "not reproduced": f"{missed}, which does not refute the source.",
         "inconclusive": "The interval is too wide to tell.",
-        "not testable here": "Simulated data is no evidence for or against it.",
+        "not testable here": untestable,
     }
     text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. {meaning[word]}"
     markup = (

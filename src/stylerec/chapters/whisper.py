@@ -1,6 +1,5 @@
 """Chapter 5: matchers of requests to items, under both protocols."""
 
-from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,12 +21,14 @@ from stylerec.whisper.fusion import Fusion
 from stylerec.whisper.keywords import CATEGORIES
 from stylerec.whisper.matchers import Matcher
 from stylerec.whisper.pairs import Pairs, answered, split_requests
-from stylerec.whisper.protocols import rank_in_lists, short_lists
+from stylerec.whisper.protocols import ceiling, rank_in_lists, short_lists
 from stylerec.whisper.serving import Search
-from stylerec.whisper.study import BASELINES, MATCHERS, Study
+from stylerec.whisper.study import BASELINES, FINE_TUNING, MATCHERS, Study
 from stylerec.whisper.training import Towers
+from stylerec.words import stems
 
 TABLES = ("requests",)
+ONE_NEGATIVE = "lite, one random negative"
 
 
 class CachedStudy(Study):
@@ -74,7 +75,7 @@ def prepare(shop: Shop, settings: Settings, sampled: bool = True) -> Requests:
 
 
 def fit_runs(prepared: Requests, name: str, **changes: Any) -> list[Matcher]:
-    """A model with each seed. Whisper is too slow for more than one, and the baselines need one."""
+    """A model with each seed. Fine-tuning is too slow for more than one, and the baselines need one."""
     settings = prepared.settings
     usual: dict[str, dict[str, Any]] = {
         "whisper": {
@@ -84,14 +85,13 @@ def fit_runs(prepared: Requests, name: str, **changes: Any) -> list[Matcher]:
         },
         "whisper-lite": {"epochs": settings.epochs},
     }
-    seeds = settings.seeds[: 1 if name in (*BASELINES, "whisper") else None]
+    seeds = settings.seeds[: 1 if name in (*BASELINES, *FINE_TUNING) else None]
     return [prepared.study.fit(name, seed, **usual.get(name, {}) | changes) for seed in seeds]
 
 
-def compare(
-    prepared: Requests, results: Results, names: Iterable[str] = MATCHERS
-) -> dict[str, Matcher]:
-    """Record each model, and return its first seed."""
+def compare(prepared: Requests, results: Results) -> dict[str, Matcher]:
+    """Record each model, and return its first seed. One that fine-tunes must be asked for."""
+    names = [n for n in MATCHERS if n not in FINE_TUNING or n == prepared.settings.export_model]
     runs = {name: fit_runs(prepared, name) for name in names}
     for name in runs:
         record(prepared, results, name, runs[name], prepared.settings.ks)
@@ -128,6 +128,41 @@ def record(
             found.setdefault(key, []).append(cases)
     for (setting, metric), seeds in found.items():
         results.add(prepared.shop.name, model, metric, seeds, setting)
+
+
+def misses(prepared: Requests, model: Matcher) -> dict[str, float]:
+    """The ceiling on recall@10, and two shares of the right items that miss the model's top ten."""
+    test = prepared.split.test
+    ranks, best = rank(prepared.study.score(model, test), test.right), ceiling(test, 10).mean()
+    missed = np.transpose(test.right.nonzero())[ranks.rank > 10]
+    apart = sum({*stems(test.requests[r])}.isdisjoint(stems(test.texts[i])) for r, i in missed)
+    return {
+        "ceiling": best,
+        "beyond any text": (1 - best) / max(1 - recall(ranks, 10).mean(), 1 - best, 1e-9),
+        "no shared stem": apart / max(1, len(missed)),
+    }
+
+
+def fit_until_settled(prepared: Requests, name: str, most_doublings: int) -> tuple[Towers, bool]:
+    """Double the first seed's epochs until that adds under 1% to its best validation MRR.
+
+    Return the best run, and whether validation had stopped improving.
+    """
+
+    def run(**changes: int) -> Towers:
+        (model,) = fit_runs(
+            replace(prepared, settings=prepared.settings.but(n_seeds=1)), name, **changes
+        )
+        assert isinstance(model, Towers)
+        return model
+
+    best = run()
+    for _ in range(most_doublings):
+        longer = run(epochs=2 * best.epochs)
+        if max(longer.validation_mrr) < 1.01 * max(best.validation_mrr):
+            return max(best, longer, key=lambda model: max(model.validation_mrr)), True
+        best = longer
+    return best, False
 
 
 def trained_on(prepared: Requests, train: Pairs) -> Requests:

@@ -46,6 +46,12 @@ class Fusion(Remembering):
             raise StyleRecError("A fusion needs validation pairs, or its weights.")
         return learn_weights(self._signals(validation, train), validation.right)
 
+    def sway(self, pairs: Pairs) -> dict[str, float]:
+        """Each signal's weight, times the standard deviation of its scores."""
+        assert self.weights
+        signals = self._signals(pairs, self.train)
+        return {name: weight * float(signals[name].std()) for name, weight in self.weights.items()}
+
     def _signals(self, pairs: Pairs, train: Pairs) -> Signals:
         if _PLAIN.get(pairs, (None,))[0] is not train:
             _PLAIN[pairs] = train, plain_signals(pairs, train)

@@ -1,11 +1,13 @@
 """Fits any matcher, by its id, on one shop's requests."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from stylerec.errors import check_name
 from stylerec.evaluation.splits import Split
+from stylerec.whisper.clip import frozen_encoder
 from stylerec.whisper.encoder import FrozenEncoder, choose_encoder, require_readable
 from stylerec.whisper.full import Whisper
 from stylerec.whisper.fusion import Fusion
@@ -20,6 +22,7 @@ from stylerec.whisper.matchers import (
 )
 from stylerec.whisper.pairs import Pairs
 from stylerec.whisper.residual import ResidualTowers
+from stylerec.whisper.tuned import TunedEncoder
 
 BASELINES: dict[str, type[Any]] = {
     "random": RandomMatcher,
@@ -33,7 +36,10 @@ MATCHERS = BASELINES | {
     "whisper-lite": WhisperLite,
     "residual": ResidualTowers,
     "ours": Fusion,
+    "fine-tuned": TunedEncoder,
+    "ours-large": Fusion,
 }
+FINE_TUNING = ("whisper", "fine-tuned", "ours-large")  # these are slow
 
 
 @dataclass
@@ -45,7 +51,10 @@ class Study:
 
     def __post_init__(self) -> None:
         self.encoder = choose_encoder(self.encoder, self.train.texts, self.train.requests)
-        self.frozen = FrozenEncoder(self.encoder, self.device)
+
+    @cached_property
+    def frozen(self) -> FrozenEncoder:
+        return frozen_encoder(self.encoder, self.device)
 
     @classmethod
     def of(cls, split: Split[Pairs, Pairs], encoder: str | Path, device: str = "cpu") -> Self:
@@ -54,15 +63,17 @@ class Study:
     def fit(self, name: str, seed: int = 0, **settings: Any) -> Matcher:
         """One of `MATCHERS`. The settings are those of its towers, so a baseline ignores them."""
         check_name(name, MATCHERS, "model")
-        if name == "ours":
-            return self.fitted(Fusion({"residual": self.fit("residual", seed, **settings)}))
-        usual = {
-            "seed": seed,
-            "device": self.device,
-            "encoder": self.encoder,
-            "frozen": self.frozen,
-        }
-        taken = {f.name: usual[f.name] for f in fields(MATCHERS[name]) if f.name in usual}
+        if MATCHERS[name] is Fusion:
+            parts = {part: self.fit(part, seed, **settings) for part in ("residual", "zero-shot")}
+            if name == "ours-large":
+                parts |= {
+                    f"residual {n}": self.fit("residual", seed + n, **settings) for n in (1, 2)
+                }
+                parts["fine-tuned"] = self.fit("fine-tuned", seed, **settings)
+            return self.fitted(Fusion(parts))
+        wanted = {field.name for field in fields(MATCHERS[name])}
+        taken: dict[str, Any] = {"seed": seed} if "seed" in wanted else {}
+        taken |= {key: getattr(self, key) for key in wanted & {"device", "encoder", "frozen"}}
         taken |= {} if name in BASELINES else settings
         if taken.keys() & {"encoder", "frozen"}:
             require_readable(

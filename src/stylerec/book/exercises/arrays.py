@@ -32,6 +32,11 @@ def _raise_by_profile(latent: np.ndarray, profile: np.ndarray) -> np.ndarray:
     return latent + 10 * profile
 
 
+def _raise_by_square(latent: np.ndarray, profile: np.ndarray) -> np.ndarray:
+    """lambda latent, profile: latent + profile**2"""
+    return latent + profile**2
+
+
 def _add_profile(clicks: np.ndarray, profile: np.ndarray) -> np.ndarray:
     """lambda clicks, profile: clicks + profile"""
     return clicks + profile
@@ -130,6 +135,18 @@ CASES = {
             "Two users, a quarter of the way there.",
             dict(**PARTS, clicks=V[:2], own=array([[0.4, 0], [0, 0.8]]), style=0, strength=0.25),
             [[6.9, 0], [2.5, 7.8]],
+        ),
+        Case(
+            "This decoder is not linear. Mix the two profiles, and not the two sets of scores.",
+            dict(
+                encode=_add_profile,
+                decode=_raise_by_square,
+                clicks=V[:1],
+                own=array([[0.5, 0.2]]),
+                style=1,
+                strength=0.5,
+            ),
+            [[1.5625, 0.56]],
         ),
     ],
     "strength_for": [

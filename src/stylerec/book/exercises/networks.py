@@ -1,6 +1,6 @@
 """The checks of the exercises that use PyTorch. Every expected value was worked out by hand."""
 
-from math import e, log
+from math import e, log, tanh
 from typing import Any
 
 import torch
@@ -36,6 +36,14 @@ def _heeded(kind: Any, latent: Tensor, profile: Tensor, **sizes: int) -> list[bo
     inputs = [latent.requires_grad_(), profile.requires_grad_()]
     slopes = torch.autograd.grad(decoder(*inputs)[:, 0].sum(), inputs, allow_unused=True)
     return [slope is not None and bool(slope.any()) for slope in slopes]
+
+
+def _bent(kind: Any, latent: Tensor, profile: Tensor, **sizes: int) -> Tensor:
+    decoder = kind(*sizes.values()).requires_grad_(False)
+    for weights in decoder.parameters():
+        weights.zero_()[0] = 1
+    first, second = decoder(latent, profile).T[:2]
+    return first - second
 
 
 def _weights(kind: Any, **sizes: int) -> int:
@@ -124,6 +132,13 @@ CASES = {
             _heeded,
         ),
         Case("The number of weights and biases that an optimiser would get.", SIZES, 49, _weights),
+        Case(
+            "Each layer's first unit gets weights and a bias of 1, and the others 0. The first item's "
+            "log probability should then lead the second's by 1 + tanh(1 + the sum of her inputs).",
+            SIZES | INPUTS,
+            [1 + tanh(1.5), 1 + tanh(3.5)],
+            _bent,
+        ),
     ],
     "masked_mean_pool": [
         Case("Padding counts in neither the sum nor the number.", TOKENS, [[2, 3], [5, 6]]),
