@@ -42,7 +42,7 @@ seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each model is trained, unless it fine-tunes the encoder
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/05_whisper"  # where the results and the export go
-encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
+encoder: str = "auto"  # a hub name or a folder; auto takes a small one that suits your language
 epochs: int = 20  # passes of the library's WhisperLite over the training pairs
 query: str = "a long floaty dress with flowers for a beach wedding"  # a request of your own
 ks: list[int] = [10]  # lengths of list to score on the whole catalogue, beside 10
@@ -70,6 +70,7 @@ _ = torch.manual_seed(seed)
 
 # %% tags=["hide-input"]
 from copy import deepcopy
+from textwrap import shorten
 
 import matplotlib.pyplot as plt
 import seaborn as sns
@@ -92,9 +93,11 @@ shop, *other_shops = load_all(data, whisper.TABLES)
 # ## The problem
 #
 # The data is a table of **pairs**: a request, and an item that answered it. In our own words, one
-# might pair "is darker, with shorter sleeves" with an item described as "shirt cotton crew logo". In
-# the language of search, a request is a **query**, an item's text is a **document**, and finding the
-# best documents is **retrieval**. The pairs of the final test are put away first.
+# might pair "is darker, with shorter sleeves" with an item described as "shirt cotton crew logo".
+# In the language of search, a request is a **query**, an item's text is a **document**, and finding
+# the best documents is **retrieval**. Our package, which we call *the library*, loads the `shop`
+# and puts away the pairs of the final test. After that, we need it only to check and to judge what
+# we build.
 
 # %% tags=["data"]
 prepared = whisper.prepare(shop, settings)
@@ -113,13 +116,13 @@ page.introduce(
 both = zip(pairs["request"], pairs["text"], strict=True)
 overlap = np.array([len({*library_stems(a)} & {*library_stems(b)}) for a, b in both])
 _, axes = plt.subplots(figsize=(plots.WIDTH, 2.3))
-sns.histplot(np.minimum(overlap, 10), discrete=True, stat="percent", ax=axes)
-axes.set(xlabel="words that a request shares with its item (10 at most)", ylabel="% of pairs")
+sns.histplot(overlap, discrete=True, binrange=(0, min(10, overlap.max())), stat="percent", ax=axes)
+axes.set(xlabel="words that a request shares with its item", ylabel="% of pairs")
 axes.locator_params(axis="x", integer=True)
 page.figure(
     axes,
     f"In {(overlap == 0).mean():.0%} of the pairs, the request and its item have no word in common, "
-    "apart from such as “the”. No keyword search can find those.",
+    "apart from words such as “the”. No keyword search can find those.",
     alt="A histogram of the number of words that requests share with their items.",
 )
 
@@ -146,7 +149,9 @@ page.figure(
 #
 # We hold some pairs out as **validation**, to measure on. Many shoppers type the same thing, and if
 # one wording were on both sides, a model could pass by remembering it. So we split the *wordings*.
-# The validation requests search a catalogue of the items that they name.
+# The validation requests search a catalogue of the items that they name. `np.unique` makes it: if
+# they name the items [9, 4, 9], the catalogue is [4, 9], and their `answers` are its places [1, 0,
+# 1].
 
 # %% tags=["build"]
 requests, texts = pairs["request"].to_numpy(), pairs["text"].to_numpy()  # one for each row
@@ -157,7 +162,7 @@ is_held = wording.isin(wording.drop_duplicates().sample(frac=0.15, random_state=
 train, valid = np.flatnonzero(~is_held), np.flatnonzero(is_held)  # row numbers
 
 _, first_rows, answers = np.unique(ids[valid], return_index=True, return_inverse=True)
-catalogue = valid[first_rows]  # a row for each item; answers[n] is request n's place among these
+catalogue = valid[first_rows]  # one row number for each item
 print(f"{len(train):,} pairs train; {len(valid):,} requests search {len(catalogue):,} items")
 
 # %% [markdown]
@@ -207,8 +212,8 @@ print(stems("A top with longer sleeves, and no stripes"))
 # %% tags=["build"]
 def bm25(queries, documents, stems=stems, k1=1.5, b=0.75):
     counter = CountVectorizer(analyzer=stems, dtype=float)
-    counts = counter.fit_transform(documents).tocoo()  # documents × stems, sparse
-    n = np.bincount(counts.col)  # for each stem, the documents that have it
+    counts = counter.fit_transform(documents).tocoo()  # lists each non-zero: .row, .col, .data
+    n = np.bincount(counts.col)  # a row is a document, and a column is a stem
     idf = np.log((len(documents) - n + 0.5) / (n + 0.5))
     idf[idf < 0] = 0.25 * idf.mean()  # a stem that is in most documents must not cost points
     lengths = np.bincount(counts.row, counts.data, minlength=len(documents))
@@ -226,7 +231,7 @@ np.testing.assert_allclose(
 )
 
 # %% [markdown]
-# The last two lines compare our scores with those of a published package, and would raise an error
+# The last lines compare our scores with those of a published package, and would raise an error
 # if they differed.
 #
 # ### Step 3: from a text to tokens
@@ -270,14 +275,15 @@ def embed(texts):
     return F.normalize((states * mask).sum(dim=1) / mask.sum(dim=1))  # texts × width
 
 
-toy, party = (
-    ["scarlet evening gown", "red cotton socks", "blue denim jacket"],
-    ["a red party dress"],
-)
+toy = ["scarlet evening gown", "red cotton socks", "blue denim jacket"]
+party = ["a red dress for a party"]
 found = {"BM25": bm25(party, toy)[0], "encoder": (embed(party) @ embed(toy).T)[0].tolist()}
 pd.DataFrame(found, toy).round(2)
 
 # %% [markdown]
+# That is our toy again. BM25 can see only the socks. The encoder gives the gown credit for what its
+# words mean, though a shared word still counts for a lot.
+#
 # Embedding is the slow step, and its result never changes. So run `embed` over your texts once, a
 # few dozen at a time, and store what it gives. Ours are in the book's cache.
 
@@ -435,12 +441,13 @@ stages = {"untrained towers": nn.ModuleList([tower(), tower()]), "trained towers
 for panel, (title, its) in zip(panels, stages.items(), strict=True):
     shares = match(its, request_vectors[rows], item_vectors[rows]).softmax(dim=1).detach()
     drawn = panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    panel.plot([-0.5, len(rows) - 0.5], [-0.5, len(rows) - 0.5], color=plots.ORANGE, linewidth=1)
     panel.set(title=title, xlabel="item", ylabel="request", xticks=[], yticks=[])
 figure.colorbar(drawn, ax=panels, label="share of its row", shrink=0.8)
 page.figure(
     figure,
     f"The softmax of each row of the logits, for a batch of {len(rows)} validation pairs. Training "
-    "moves the shares towards the diagonal. A dark square elsewhere is an item that the towers prefer.",
+    "moves the shares towards the orange diagonal. A dark square off it is a wrong guess.",
     alt="Two square grids. The first has no pattern, and the second is darker along its diagonal.",
 )
 
@@ -457,9 +464,12 @@ def search(request, k=5):
     return names[catalogue[scores.topk(k).indices]]
 
 
-print(query, *search(query), sep="\n  ")
+print(*search("is a long floral dress with no sleeves"), sep="\n")
 
 # %% [markdown]
+# Do not expect too much of such a list. Keywords that were scraped from product pages are noisy, and
+# where an item has no title we show only four of them.
+#
 # ### Step 9: Whisper
 #
 # WhisperLite is the paper's second model. Its first, Whisper, differs in three ways.
@@ -471,7 +481,8 @@ print(query, *search(query), sep="\n  ")
 # **Its towers read the tokens' vectors, and not their mean.** An **LSTM** is a small network that
 # reads a sequence in order, and at each token gives a vector that sums up what it has read. A
 # **bi-LSTM** reads forwards and backwards, and joins the two. We *pack* the batch, which tells it
-# where each text ends, or the backward reading would begin in the padding.
+# where each text ends, or the backward reading would begin in the padding. Averaging its vectors,
+# and starting the two towers alike, are our choices.
 
 
 # %% tags=["build"]
@@ -490,11 +501,13 @@ class LSTMTower(nn.Module):
 
 tuned = AutoModel.from_pretrained(encoder_name, dtype=torch.float32)  # a second copy, to change
 lstms = nn.ModuleList([LSTMTower(), LSTMTower()])
-lstms[1].load_state_dict(lstms[0].state_dict())  # as twins, they start by matching like with like
+_ = lstms[1].load_state_dict(
+    lstms[0].state_dict()
+)  # as twins, they start by matching like with like
 
 # %% [markdown]
-# **Its loss has one random negative,** and is on cosines. It pulls a positive's up to 1, and pushes a
-# negative's down to 0, but no further:
+# **Its negatives are random items,** of which we take one a request, and its loss is on cosines. It
+# pulls a positive's up to 1, and pushes a negative's down to 0, but no further:
 #
 # $$\text{loss} = \begin{cases} 1 - \cos & \text{for a positive} \\
 # \max(0, \cos) & \text{for a negative} \end{cases}$$
@@ -519,15 +532,16 @@ print(cosine_loss(torch.tensor([1.0, 0.5]), torch.tensor([-0.3, 0.3])))  # (0 + 
 
 # %% [markdown]
 # Every step now runs the whole encoder, forwards and backwards, so we take only a few. The encoder
-# gets a far smaller learning rate than the towers, so that it does not forget what it knew.
+# gets a far smaller learning rate than the towers, so that it does not forget what it knew. Watch
+# the gap between the two mean cosines.
 
 # %% tags=["build"]
 optimiser = torch.optim.AdamW(
     [{"params": tuned.parameters(), "lr": 2e-5}, {"params": lstms.parameters(), "lr": 5e-4}]
 )
-watched = catalogue[torch.randperm(len(catalogue))[:128]]  # validation pairs
-for step in range(31):
-    if step % 15 == 0:
+watched = catalogue[torch.randperm(len(catalogue))[:64]]  # validation pairs
+for step in range(21):
+    if step % 10 == 0:
         with torch.no_grad():
             right, wrong = cosines(watched)
         means = f"positives {right.mean():.2f}, negatives {wrong.mean():.2f}"
@@ -538,9 +552,9 @@ for step in range(31):
 
 # %% [markdown]
 # Notice what this loss does *not* ask for. Once a random item's cosine is down to zero, it is
-# content, and a random item is usually another kind of garment altogether. Nothing teaches Whisper to
-# tell two red dresses apart. [The companion page](05_whisper_further.ipynb) trains it in full, and
-# shows what that costs it.
+# content, and a random item is usually another kind of garment altogether. Nothing teaches Whisper
+# to tell two red dresses apart. [The companion page](05_whisper_further.ipynb) trains it on all the
+# pairs, and sets its recall beside the others'.
 #
 # ## Check it
 #
@@ -580,30 +594,32 @@ np.testing.assert_allclose(cosine_loss(right, wrong), its, rtol=1e-5)
 print("Whisper's tower and its loss agree with the library's.")
 
 # %% [markdown]
-# The library groups texts by length, and in fine-tuning lays short ones end to end, so that little
-# work goes on padding. It also keeps the epoch that was best on validation.
+# The library groups texts by length, and in fine-tuning joins several short ones into one row, so
+# that little work goes on padding. It also keeps the epoch that was best on validation.
 #
 # ## Judge it
 #
-# Now we use the test requests, and each ranks the **whole** test catalogue. The paper's baselines are
-# `random` and `bm25`. We add `zero-shot`; `popularity`, which ignores the request; and
-# `bm25-expanded`, which we build in the next section. It is only fair that a keyword search should
-# see the training requests too.
+# Now we use the test requests, and each ranks the **whole** test catalogue. A larger catalogue
+# gives a lower recall, so do not compare these figures with those above. The intervals and paired
+# differences are [chapter 0](00_start.ipynb)'s. The paper's baselines are `random` and `bm25`. We
+# add `zero-shot`; `popularity`, which ignores the request, and is worse than luck if the test asks
+# mostly for other items than training did; and `bm25-expanded`, which we build in the next section.
+# It is only fair that a keyword search should see the training requests too.
 
 # %%
 models = whisper.compare(prepared, results)  # scores every seed, and returns the first of each
 
 # %% tags=["hide-input"]
-tested = {shop.name: prepared}
+tested, fitted = {shop.name: prepared}, {shop.name: models}
 for other in other_shops:
     tested[other.name] = whisper.prepare(other, settings.for_others)
-    whisper.compare(tested[other.name], results)
+    fitted[other.name] = whisper.compare(tested[other.name], results)
 for its in tested.values():
     sizes = f"{len(its.split.test.requests):,} test requests search {len(its.split.test.items):,} items."
     if its.shop is lesson.prepared.shop:
         page.say(f"On {its.shop.name}, {sizes}")
     else:
-        page.introduce(its.shop, sizes)
+        page.say(f"On {its.shop.name}, {sizes}", its.shop.about)
 headline = results.frame(setting="").query("metric == 'recall@10'")
 panels = headline.assign(metric="recall@10 on " + headline["dataset"])
 page.figure(
@@ -618,12 +634,12 @@ page.figure(
 )
 
 # %% [markdown]
-# On its private data, the paper reports that WhisperLite puts a right item first more often than
-# BM25 does, by 0.259. The size of that gap depends on how many items were ranked, which the paper
-# does not say. So we judge its direction alone, on the whole catalogue.
+# On its private data, the paper reports that WhisperLite puts a right item first 76% of the time,
+# and BM25 50%. The size of that gap depends on how many items were ranked, which the paper does not
+# say. So we judge its direction alone, on the whole catalogue.
 #
 # In-batch negatives were our choice, and the paper does not say how WhisperLite gets its own. So we
-# also train it with one random negative, as the paper trains Whisper.
+# also train it with one random negative, as we trained Whisper.
 
 # %% tags=["hide-input"]
 readings = {"whisper-lite": "in-batch negatives", whisper.ONE_NEGATIVE: "one random negative"}
@@ -632,17 +648,22 @@ whisper.record(prepared, results, whisper.ONE_NEGATIVE, runs)
 for model, reading in readings.items():
     gap = results.difference(shop.name, model, "bm25", "recall@10")
     page.verdict(results, shop, f"WhisperLite beats BM25 (recall@10, with {reading})", 0, gap)
+two = [results.get(shop.name, m, "precision@1", "list of two").value for m in (*readings, "bm25")]
+page.say(
+    "Those verdicts are about a whole catalogue. The paper's own test seems to have been much easier,",
+    "as we shall see. Choosing between two items, the two versions are right",
+    f"{two[0]:.0%} and {two[1]:.0%} of the time, and BM25 {two[2]:.0%}.",
+)
 for name in tested:
     gap = results.difference(name, "whisper-lite", "bm25-expanded", "recall@10")
-    page.say(page.compare("whisper-lite", "bm25-expanded", f"{name}'s recall@10", gap))
+    page.say(page.compare("whisper-lite", "bm25-expanded", f"{name}'s recall@10", gap, spec="+.4f"))
 
 # %% [markdown]
 # ### Ask how long the list was
 #
-# The paper's scores are far higher than ours: WhisperLite puts a right item first 76% of the time.
-# Even its *random* baseline does so 50% of the time, so we infer that half of each list was right.
-# The nearest simple test is a list of two: the right item and one random wrong one. Let that list
-# grow.
+# The paper's scores are far higher than ours. Even its *random* baseline puts a right item first
+# 50% of the time, so we infer that half of each list was right. The nearest simple test is a list
+# of two: the right item and one random wrong one. Let that list grow.
 
 # %% tags=["hide-input"]
 test, followed = prepared.split.test, ("random", "bm25", "zero-shot", "whisper-lite")
@@ -656,7 +677,8 @@ first = {
 axes = pd.DataFrame(first, lengths).plot(
     logx=True, marker="o", color=[plots.GREY, *plots.PALETTE[2::-1]]
 )
-axes.set(xlabel="items in the list", ylabel="right item comes first", ylim=(0, 1))
+axes.set(xlabel="items in the list", ylabel="right item comes first", yscale="log", ylim=(0.003, 1))
+axes.yaxis.set_major_formatter("{x:.0%}")
 axes.set_xticks(lengths, map(str, lengths))
 axes.minorticks_off()
 won = ranking.pairwise_accuracy(ranking.rank(scores["whisper-lite"], test.right)).mean()
@@ -684,8 +706,8 @@ page.figure(
 # + \textstyle\sum \text{word vectors}$$
 #
 # The last term gives a vector to each common word, and each common pair of words, such as "no
-# sleeves". Both towers share those. A word's weight in the sum is its **TF-IDF**: its count in the
-# text, times its rarity.
+# sleeves". Both towers share those. A word's weight in the sum is its **TF-IDF**: a score for its
+# count in the text, times its rarity. (With `sublinear_tf`, that score is 1 + log count.)
 
 
 # %% tags=["build"]
@@ -694,23 +716,22 @@ class ResidualTower(nn.Module):
         super().__init__()
         self.words = words
         self.network = nn.Sequential(
-            *(nn.BatchNorm1d(width, affine=False), nn.Dropout(0.25), nn.Linear(width, 512)),
-            *(
-                nn.GELU(),
-                nn.Dropout(0.25),
-                nn.Linear(512, width, bias=False),
-            ),  # GELU: a smooth ReLU
+            nn.BatchNorm1d(width, affine=False),
+            nn.Dropout(0.25),
+            *(nn.Linear(width, 512), nn.ReLU(), nn.Dropout(0.25)),
+            nn.Linear(512, width, bias=False),
         )
         nn.init.zeros_(self.network[-1].weight)
 
     def forward(self, inputs):  # texts × (width + terms)
         embedding, tf_idf = inputs[:, :width], F.dropout(inputs[:, width:], 0.25, self.training)
-        correction = self.network(embedding) / width**0.5  # on the scale of a unit vector's entries
+        correction = self.network(embedding) / width**0.5  # an embedding's entries are that small
         return F.normalize(embedding + correction + self.words(tf_idf))
 
 
 # %% [markdown]
-# The outputs have length 1, so the logits are cosines, and now the temperature matters.
+# The outputs have length 1, so the logits are cosines, and now the temperature matters. We keep
+# InfoNCE alone, since the companion page finds that the yes-or-no term adds nothing.
 
 # %% tags=["build"]
 terms = TfidfVectorizer(ngram_range=(1, 2), max_features=2000, sublinear_tf=True, dtype=np.float32)
@@ -738,8 +759,8 @@ by_residual = fit(residual, cold_loss, *inputs, epochs=6, rate=2e-3)
 # BM25 can match shoppers' words too. That is `bm25-expanded`. It cannot help a new item, which has
 # answered nothing yet.
 #
-# **Character n-grams** are runs of letters: "floral" gives "flor", "lora" and "oral". A misspelt
-# "florral" still shares one, and "tshirt" shares two with "shirt".
+# **Character n-grams** are runs of letters: "floral" gives "flor", "lora" and "oral". So "tshirt"
+# can find "shirt", with which it shares two. `char_wb` takes such runs within words.
 
 
 # %% tags=["build"]
@@ -760,6 +781,10 @@ for name, signal in signals.items():
 print(f"{np.isin(ids[catalogue], ids[train]).mean():.0%} of these items have a training request")
 
 # %% [markdown]
+# Expansion can help only the items that have a past, so what
+# it is worth depends on how fast a shop's stock turns over. The chart above shows it on each data
+# set.
+#
 # ### Add them up
 #
 # Networks and keyword searches make different mistakes, so a weighted sum can beat them all. That is
@@ -769,7 +794,8 @@ print(f"{np.isin(ids[catalogue], ids[train]).mean():.0%} of these items have a t
 
 # %% tags=["build"]
 stack = torch.stack([torch.as_tensor(signal).float() for signal in signals.values()], dim=2)
-stack = stack / stack.std(dim=(0, 1))  # requests × items × signals, all on one scale
+spreads = stack.std(dim=(0, 1))
+stack = stack / spreads  # requests × items × signals, all on one scale
 mix = torch.zeros(len(signals), requires_grad=True)
 optimiser = torch.optim.Adam([mix], lr=0.1)
 for _ in range(40):
@@ -781,9 +807,12 @@ print({name: round(weight, 2) for name, weight in zip(signals, mix.tolist(), str
 print(f"fused: {recall_at_10(stack @ mix.detach()):.3f}")
 
 # %% [markdown]
-# That figure is a little flattering, since the weights have seen these pairs, so we go back to the
-# test. The library's fused search has the id `ours`. It knows more terms, and has three more signals:
-# the zero-shot score, BM25 on the titles alone, and popularity.
+# A weight near zero says that a signal adds nothing *here*. To serve a new request, work out its
+# three scores for each item, divide them by the stored `spreads`, and add them up with `mix`.
+#
+# The fused recall is a little flattering, since the weights have seen these pairs, so we go back to
+# the test. The library's fused search has the id `ours`. It knows more terms, and has three more
+# signals: the zero-shot score, BM25 on the titles alone, and popularity.
 
 # %% tags=["hide-input"]
 panels = panels[~panels["model"].isin(["random", "popularity", "zero-shot"])]
@@ -805,21 +834,20 @@ for name in tested:
 # With more time, you can fine-tune the encoder with InfoNCE, and add that as one more signal. That is
 # `ours-large`, on [the companion page](05_whisper_further.ipynb).
 #
-# Here are three requests of our own, and each model's best three items. The first is the `query`
-# parameter, so you can try yours.
+# Here are requests of our own, and each model's best two items in each catalogue. The first is the
+# `query` parameter, so you can try yours.
 
 # %% tags=["hide-input"]
-probes = {"a dress": "dress", "no dresses": "dress", "has stripes": "stripe"}
-probes |= {"has no stripes": "stripe", "is floral": "floral", "anything but floral": "floral"}
-probes |= {"is florral": "floral", "un vestido de encaje": "lace"}  # a slip, and "a lace dress"
+shown = ("bm25", "zero-shot", "whisper-lite", "ours")
 examples = [query, "something warm for a cold day", "smart enough for the office"]
-asked = test.asking(list(dict.fromkeys([*examples, *probes])))
-shown, called = ("bm25", "zero-shot", "whisper-lite", "ours"), insight.item_names(test)
-tops = {name: serving.matches(models[name], asked).set_index("request") for name in shown}
-for ask in examples:
-    page.say(f"“{ask}”")
-    rows = {name: top.loc[[ask], "item_id"][:3].map(called).tolist() for name, top in tops.items()}
-    page.table(pd.DataFrame(rows).rename(index=lambda n: n + 1).T)
+for ask, name in zip(examples, [shop.name, *[list(tested)[-1]] * 2], strict=True):
+    asked = tested[name].split.test.asking([ask])
+    called = insight.item_names(asked).map(lambda title: shorten(title, 60, placeholder="…"))
+    best = {
+        m: called[serving.matches(fitted[name][m], asked, 2)["item_id"]].tolist() for m in shown
+    }
+    page.say(f"“{ask}”, in {name}:")
+    page.table(pd.DataFrame(best).rename(index={0: "first", 1: "second"}).T)
 
 # %% [markdown]
 # ## Where it fails
@@ -829,7 +857,7 @@ for ask in examples:
 
 # %% tags=["hide-input"]
 for name, its in tested.items():
-    found = whisper.misses(its, whisper.fit_runs(its, "ours")[0])
+    found = whisper.misses(its, fitted[name]["ours"])
     page.say(
         f"On {name} the ceiling is {found['ceiling']:.3f}, so",
         f"{found['beyond any text']:.1%} of the fused search's misses are beyond any model of text. In",
@@ -837,13 +865,24 @@ for name, its in tested.items():
     )
 
 # %% [markdown]
-# That ceiling is generous. It assumes that any two different texts can be told apart, though "blue,
-# with short sleeves" fits hundreds of them, and the log counts only one as right. It also leaves out
-# the garments of `fashion-iq` that have no text at all, about a third, which we dropped at the start.
-# So a low recall is a floor on how useful a search is. To see the rest, read its lists.
+# Items with no text at all are worse. A third of the garments that `fashion-iq` asks for have none,
+# and [our copy](../book/appendix/data.md) leaves those requests out. With them, its ceiling would
+# be about two thirds.
 #
-# **Negation.** "No stripes" is *about* stripes, and BM25 throws "no" away. We write some requests,
-# and count how many of the top ten items have the word in question.
+# Those are the only misses that we can *prove* hopeless. Many more are so in practice: "blue, with
+# short sleeves" fits hundreds of different texts, and the data counts only one as right. So a list
+# that misses may still please her.
+#
+# **Negation.** "No stripes" is *about* stripes, so its embedding lies close to theirs, and BM25
+# throws "no" away. We write some requests, and count how many of the top ten items have the word in
+# question.
+
+# %% tags=["hide-input"]
+probes = {"a dress": "dress", "no dresses": "dress", "has stripes": "stripe"}
+probes |= {"has no stripes": "stripe", "is floral": "floral", "anything but floral": "floral"}
+probes |= {"is florral": "floral", "un vestido de encaje": "lace"}  # a slip, and "a lace dress"
+asked = test.asking(list(probes))
+tops = {name: serving.matches(models[name], asked).set_index("request") for name in shown}
 
 # %% tags=["hide-input"]
 item_stems = pd.Series([set(library_stems(text)) for text in test.texts], test.items)
@@ -854,8 +893,9 @@ counts = {
     }
     for ask, word in probes.items()
 }
-counts = pd.DataFrame(counts).T.assign(**{"(should be)": [10, 0, 10, 0, 10, 0, 10, 10]})
-wrong = counts.sub(counts["(should be)"], axis=0).abs()
+counts, ideal = pd.DataFrame(counts).T, [10, 0, 10, 0, 10, 0, 10, 10]
+counts.index = [f"{label} (should be {n})" for label, n in zip(counts.index, ideal, strict=True)]
+wrong = counts.sub(ideal, axis=0).abs()
 _, axes = plt.subplots(figsize=(plots.WIDTH, 3.3))
 sns.heatmap(wrong, annot=counts, cmap="Oranges", vmin=0, vmax=10, cbar=False, linewidths=1, ax=axes)
 axes.tick_params(top=False, labeltop=True, labelbottom=False)
@@ -941,7 +981,7 @@ page.explain_export(
 #
 # An encoder gives a vector for each token. Short texts in a batch are padded to the length of the
 # longest, and a mask has 1 for a real token and 0 for padding. Average each text's real tokens into
-# one embedding. An empty text should get zeros.
+# one embedding. An empty text should get zeros. Do not scale the result to length 1.
 
 
 # %% tags=["exercise", "remove-output"]
@@ -1006,8 +1046,8 @@ check(info_nce)
 # %% [markdown]
 # ### Exercise 3: an experiment with the temperature
 #
-# Train new residual towers for three epochs at each of the temperatures 1, 0.1 and 0.01. Which is
-# best on validation? Why might both ends do worse?
+# Train new residual towers for three epochs at a temperature of 1, and again at 0.1. Which is
+# better on validation, and why?
 #
 # <details><summary>Hint</summary>
 #
@@ -1020,7 +1060,7 @@ check(info_nce)
 from functools import partial
 
 recalls = {}
-for temperature in (1, 0.1, 0.01):
+for temperature in (1, 0.1):
     words = nn.Linear(len(terms.vocabulary_), width, bias=False)
     nn.init.zeros_(words.weight)
     fresh = nn.ModuleList([ResidualTower(words), ResidualTower(words)])
@@ -1028,9 +1068,8 @@ for temperature in (1, 0.1, 0.01):
     scores = fit(fresh, partial(contrastive, temperature=temperature), *inputs, epochs=3, rate=2e-3)
     recalls[temperature] = recall_at_10(scores)
 page.say(
-    f"The best is {max(recalls, key=recalls.get)}. At a high temperature every negative gets about the",
-    "same share, so the close ones get no special attention. At a very low one, only the closest",
-    "counts, and that one often suits the request as well as the logged item does.",
+    f"The better is {max(recalls, key=recalls.get)}. At a high temperature every negative gets about the",
+    "same share, so the loss spends little on the close ones, which decide a top ten.",
 )
 
 # %% tags=["remove-cell"]

@@ -16,9 +16,9 @@
 # %% [markdown]
 # # Further: taking Whisper apart
 #
-# This optional page goes on from [chapter 5](05_whisper.ipynb). It trains Whisper in full, changes
-# one thing at a time, builds a larger search, and rebuilds the paper's human study. Fine-tuning is
-# slow on a CPU, so the trials that repeat it many times wait for `slow_trials`.
+# This optional page goes on from [chapter 5](05_whisper.ipynb). It trains Whisper on all the pairs,
+# changes one thing at a time, builds a larger search, and rebuilds the paper's human study.
+# Fine-tuning is slow on a CPU, so the trials that repeat it many times wait for `slow_trials`.
 #
 # ## Set-up
 
@@ -82,8 +82,9 @@ page.introduce(
 
 # %% [markdown]
 # Every experiment below is one call of `trial`, which fits a model and records its test scores
-# under a label. Where a verdict compares Whisper with WhisperLite, neither may be cut short. So
-# `settle` doubles a model's epochs until validation stops improving, and says whether it did stop.
+# under a label. Before we say that a claim about Whisper against WhisperLite holds or fails,
+# neither may be cut short. So `settle` doubles a model's epochs until validation stops improving,
+# and says whether it did stop.
 
 
 # %%
@@ -142,7 +143,7 @@ for label in list(variants)[1:]:
     compare(first, label, "whisper-lite")
 
 # %% [markdown]
-# ## Whisper in full
+# ## Whisper on all the pairs
 #
 # The library's Whisper is the chapter's, with one more step. It **highlights** the clothing
 # categories in a request, to draw the model's attention to the kind of garment. The paper does not
@@ -183,7 +184,9 @@ for label in list(variants)[1:]:
     compare(first, label, "whisper")
 compare(first, "whisper, contrastive", "whisper-lite")
 if results.get(first, "whisper, contrastive", "recall@10", "minus whisper-lite").low > 0:
-    page.say("So here Whisper is held back by its loss, and not by fine-tuning or by its towers.")
+    page.say(
+        "So with the same encoder, towers and epochs, another loss and its negatives put it ahead."
+    )
 
 # %% [markdown]
 # Whisper's loss asks only for rough sorting, so look at where it stands against BM25 in each panel.
@@ -195,8 +198,8 @@ if results.get(first, "whisper, contrastive", "recall@10", "minus whisper-lite")
 # list of ten, each with one right item.
 #
 # `precision@k` is the share of the top k places that hold a right item. With one right item it is
-# just `recall@k` divided by k, so it *falls* as k grows. The table calls them P and R. NDCG is
-# [chapter 0](00_start.ipynb)'s score, which gives more credit to higher places.
+# just `recall@k` divided by k, so it usually *falls* as k grows. The table calls them P and R. NDCG
+# is [chapter 0](00_start.ipynb)'s score, which gives more credit to higher places.
 
 # %% tags=["hide-input"]
 listed = [*BASELINES, "whisper", "whisper-lite", "ours"]
@@ -211,7 +214,8 @@ page.table(wide[[*order, ("of ten", "ndcg")]].rename_axis(index=None, columns=["
 # On its private data, the paper's Table 3 gives a precision@1 of 0.763 for WhisperLite, 0.538 for
 # Whisper and 0.504 for BM25. The size of the gap over BM25 depends on a list length that we have
 # had to guess, so we judge its direction. The gap over Whisper, the paper says, appears *only* on
-# that private data, so no public data can test it. We give our figure all the same.
+# that private data, so no public data can test it. We give our figure all the same, for a Whisper
+# that has had only `whisper_epochs`.
 
 # %% tags=["hide-input"]
 gap = results.difference(first, "whisper-lite", "bm25", "precision@1", "list of two")
@@ -231,7 +235,7 @@ page.verdict(
 #
 # `ours` is a weighted sum of signals. `ours-large` adds three more: the residual towers from two
 # other seeds, whose errors partly cancel, and `fine-tuned`. That is the encoder itself, mean-pooled
-# as in the chapter, with the upper half of its weights trained by InfoNCE for one epoch. The
+# as in the chapter, with the upper half of its layers trained by InfoNCE for one epoch. The
 # weights of the sum are those under which a softmax over the catalogue best predicts the validation
 # pairs.
 

@@ -52,6 +52,11 @@ def test_a_claim_about_other_data_gets_no_verdict_and_says_why(shown):
     assert shown[0]["text/plain"].endswith("It is private.")
 
 
+def test_outside_a_notebook_a_sentence_is_printed_plainly(capsys):
+    page.say("a < b")
+    assert capsys.readouterr().out == "a < b\n"
+
+
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
 PROTANOPIA = [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]]
 DEUTERANOPIA = [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]]

@@ -124,6 +124,17 @@ def test_the_lesson_is_bounded_has_no_test_request_and_says_what_stands_in(
     assert lesson.encoder == ENGLISH and ENGLISH in lesson.note
 
 
+def test_a_search_on_clip_answers_as_its_matcher_does(boutique, settings_of, save_encoder):
+    prepared = whisper.prepare(boutique.shop, settings_of("5", encoder=str(save_encoder("clip"))))
+    matcher, shop = prepared.study.fit("zero-shot"), boutique.shop
+    expected = serving.matches(
+        matcher, Pairs.catalogue(shop).asking(["red lace"]), among=shop.on_sale
+    )
+    pd.testing.assert_frame_equal(
+        whisper.refit(prepared, "zero-shot", matcher).find(["red lace"]), expected
+    )
+
+
 def test_a_word_in_exactly_half_the_texts_is_still_found():
     texts = ["blue hat", "blue cap", "red bag", "red tie"]
     shop = Shop("s", {"items": pd.DataFrame({"item_id": list("abcd"), "text": texts})})

@@ -130,9 +130,14 @@ def show(markup: Template, plain: str, **data: object) -> None:
 
     `data` stays with the output, for the site to read.
     """
-    display(
-        {"text/html": "".join(map(_escaped, markup)), "text/plain": plain}, metadata=data, raw=True
-    )
+    bundle = _Bundle({"text/html": "".join(map(_escaped, markup)), "text/plain": plain})
+    display(bundle, metadata=data, raw=True)
+
+
+class _Bundle(dict[str, str]):
+    def __str__(self) -> str:
+        """What `display` prints outside a notebook."""
+        return self["text/plain"]
 
 
 def _escaped(part: str | Interpolation) -> str:

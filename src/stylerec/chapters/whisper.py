@@ -15,7 +15,7 @@ from stylerec.chapters.results import Results
 from stylerec.data import Shop
 from stylerec.evaluation.ranking import ndcg, rank, recall, reciprocal_rank
 from stylerec.evaluation.splits import Split
-from stylerec.whisper.encoder import embed
+from stylerec.whisper.encoder import FrozenEncoder, embed
 from stylerec.whisper.full import Whisper
 from stylerec.whisper.fusion import Fusion
 from stylerec.whisper.keywords import CATEGORIES
@@ -196,7 +196,8 @@ def refit(prepared: Requests, name: str, tried: Matcher) -> Search:
         return study.fitted(copy(model))
 
     study.embed_for(matcher := again(tried), catalogue)
-    vectors = matcher.frozen.vectors(catalogue.texts) if matcher.frozen else None
+    # A search stores what `embed` gives, before any projection.
+    vectors = FrozenEncoder.vectors(matcher.frozen, catalogue.texts) if matcher.frozen else None
     return Search(name, matcher, catalogue, vectors, shop.item_ids.isin(shop.on_sale))
 
 

@@ -15,9 +15,9 @@ class MeanPool(nn.Module):
 
 @dataclass(kw_only=True)
 class TunedEncoder(Whisper):
-    """Whisper with mean pooling for its bi-LSTMs, so that training starts from the zero-shot model.
+    """Whisper with mean pooling for its bi-LSTMs, so that it has no random weights to start from.
 
-    Only the upper half of the encoder learns, which saves a third of the work.
+    Only the upper half of the encoder's layers learn, which saves a third of the work.
     """
 
     keywords: str = ""
