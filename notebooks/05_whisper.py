@@ -1068,8 +1068,8 @@ for temperature in (1, 0.1):
     scores = fit(fresh, partial(contrastive, temperature=temperature), *inputs, epochs=3, rate=2e-3)
     recalls[temperature] = recall_at_10(scores)
 page.say(
-    f"The better is {max(recalls, key=recalls.get)}. At a high temperature every negative gets about the",
-    "same share, so the loss spends little on the close ones, which decide a top ten.",
+    f"The better is {max(recalls, key=recalls.get)}. At a high temperature all negatives get the",
+    "same share, nearly, so the loss spends little on the close ones, which decide a top ten.",
 )
 
 # %% tags=["remove-cell"]
