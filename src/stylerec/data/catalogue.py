@@ -74,6 +74,12 @@ PUBLIC = {
         "It holds shoppers' searches, with people's grades.",
         {"grade": (1, 3)},
     ),
+    "polyvore": PublicData(
+        "polyvore",
+        public.polyvore,
+        "Each basket is an outfit that someone composed on the fashion site Polyvore. An item is a "
+        "kind of garment or accessory, not a product.",
+    ),
     "baby-apparel": PublicData(
         "baby-registry",
         partial(public.baby_registry, categories=["apparel"]),

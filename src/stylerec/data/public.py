@@ -126,6 +126,23 @@ def baby_registry(files: Files, categories: Iterable[str]) -> Tables:
     return {"items": pd.DataFrame(items, columns=["item_id", "title"]), "baskets": _long(baskets)}
 
 
+def polyvore(files: Files) -> Tables:
+    """An item is a kind of garment. Two kinds can share a name, so those get their number too."""
+    rows = [
+        (outfit["set_id"], str(kind), split)
+        for split in ("train", "test")
+        for outfit in json.loads(files[f"{split}_no_dup_new_100.json"].read_bytes())
+        for kind in outfit["items_category"]
+    ]
+    baskets = pd.DataFrame(rows, columns=["basket_id", "item_id", "split"])
+    lines = files["category_id.txt"].read_text("utf-8").splitlines()
+    items = pd.DataFrame([line.split(maxsplit=1) for line in lines], columns=["item_id", "title"])
+    items = items[items["item_id"].isin(baskets["item_id"])]
+    numbered = items["title"] + " (" + items["item_id"] + ")"
+    titles = items["title"].mask(items["title"].duplicated(keep=False), numbered)
+    return {"items": items.assign(title=titles), "baskets": baskets}
+
+
 def belgian_retail(files: Files) -> Tables:
     baskets = _long([line.split() for line in files["retail.dat"].read_text("ascii").splitlines()])
     return {"items": baskets[["item_id"]].drop_duplicates(), "baskets": baskets}
