@@ -16,115 +16,103 @@
 # %% [markdown]
 # # 6. Completing a basket with a determinantal point process
 #
-# A shopper reaches the checkout with three things in her cart. What should the shop offer as a
-# fourth? Its best-seller is a fair guess, unless she already has something just like it.
+# A shopper has a dress and a pair of sandals in her cart. What should the shop offer next? A
+# best-seller is a fair guess, unless it is another pair of shoes.
 #
 # A **determinantal point process** (DPP) gives a probability to every possible *set* of items. It
-# favours sets whose items are popular and unlike one another. This chapter rebuilds the Bayesian
+# favours sets whose items are popular and unlike one another. This chapter builds the Bayesian
 # low-rank DPP of Gartrell, Paquet and Koenigstein (2016), from a summary of their talk and from
-# [their code](https://github.com/cgartrel/LowRankDPP.jl), and asks whether it completes baskets
-# better than counting does.
+# [their code](https://github.com/cgartrel/LowRankDPP.jl).
 #
 # **You will learn to**
 #
-# - read a determinant as the volume that some items span, and so as a probability;
-# - sample many plausible models, check the sampler, and average their predictions;
+# - read a determinant as a probability, fit a DPP, and complete a cart with it;
+# - write a sampler that draws many plausible models, and average their predictions;
 # - find what a model cannot express, and repair it.
 #
-# **You need** [vectors, determinants and gradients](../book/appendix/maths.md). **Time:** about 60
-# minutes.
+# **You need** [vectors, determinants and gradients](../book/appendix/maths.md), and to have written
+# a training loop in PyTorch. **Time:** about two hours.
 #
 # ## Set-up
-#
-# The first cell holds everything that you can change when you re-execute the chapter.
 
 # %% tags=["parameters"]
-data: str = "baby-apparel,baby-3-category,belgian-retail"  # the first is walked through
+data: str = "polyvore,baby-apparel"  # names or folders; the first is walked through
 seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each low-rank DPP is trained; once, above 1,000 items
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/06_dpp"  # where the results and the export go
-rank: int = 30  # numbers per item; raised if a basket has more items than this
+rank: int = 0  # numbers per item, at least the largest basket's size; 0 lets validation choose
 largest_basket: int = 80  # larger baskets are counted and left out
-steps: int = 800  # gradient steps for the point estimates
-n_samples: int = 100  # models kept from a chain, one every 15 steps; 8 at most, above 1,000 items
+steps: int = 800  # gradient steps for the comparison's point estimates
+n_samples: int = 100  # models kept from each of its chains; 8 at most, above 1,000 items
 ks: list[int] = [1, 5, 10, 20]  # lengths of list to score; 5 is always among them
 export_model: str = ""  # completes a shop's carts; empty takes the best on validation
 
-# %% tags=["hide-input"]
-from dataclasses import replace
+# %% tags=["build"]
 from itertools import combinations
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
-from stylerec.book import chapter, explorers, insight, page, plots, sentences
+rng = np.random.default_rng(seed)
+_ = torch.manual_seed(seed)
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+
+from stylerec.book import baskets as drawings
+from stylerec.book import chapter, explorers, page, plots, sentences
 from stylerec.book.exercises import check
-from stylerec.chapters import chains as diagnostics
-from stylerec.chapters.cache import cached
-from stylerec.chapters.dpp import TABLES, compare, export, fit_seeds, prepare, sample_from
+from stylerec.chapters import basket_lessons, chains, dpp
 from stylerec.data import load_all
-from stylerec.data.clicks import binary_matrix
-from stylerec.dpp import full_rank, sets
-from stylerec.dpp.models import LowRankDPP
+from stylerec.data.clicks import by_row
+from stylerec.dpp import gradient, sghmc
 from stylerec.evaluation import ranking
 
-# %% tags=["hide-input"]
 results = chapter.start(globals())
 settings = results.settings
-shop, *other_shops = load_all(data, TABLES)
+shop, *other_shops = load_all(data, dpp.TABLES)
 
 # %% [markdown]
-# ## Look at the baskets
+# ## The problem
 #
-# We will test a model by hiding one item of a basket and showing it the rest, so a basket must have
-# at least two items. A fifth of the baskets are set aside for that **test**. A few more form the
-# **validation** set, on which we chose the models' settings.
+# We set whole baskets aside: some for **validation**, where we try ideas, and some for the **test**.
+# From each we hide one item, at random. A model is shown the rest, which we call the **cart**, and
+# must find the hidden item.
 
-# %%
-baskets = prepare(shop, settings)
-train = baskets.train
-page.introduce(shop, sentences.about_baskets(baskets))
+# %% tags=["data"]
+prepared = dpp.prepare(shop, settings)
+lesson = basket_lessons.bounded(prepared)
+titles = lesson.shop.titles()[lesson.train.items].to_numpy()  # one per item
+train_lists = by_row(lesson.train.matrix)  # for each training basket, an array of item numbers
+cart_lists = by_row(lesson.validation.shown.matrix)  # the same for each validation cart
+hidden = lesson.validation.hidden.indices.astype(int)  # each cart's hidden item
 
 # %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.5))
-sns.histplot(train.sizes, discrete=True, ax=left)
-left.set(xlabel="items in the basket", ylabel="baskets")
-shares = np.sort(train.counts)[::-1] / len(train)
-right.plot(np.arange(1, len(shares) + 1), 100 * shares)
-right.set(xlabel="items, most popular first", ylabel="% of baskets that hold it", ylim=0)
-page.figure(
-    figure,
-    f"The training baskets. The median one has {np.median(train.sizes):.0f} items, and the "
-    f"most popular item is in {shares[0]:.0%} of them.",
-    alt="A histogram of basket sizes, beside a falling curve of the items' popularity.",
+page.introduce(
+    lesson.shop,
+    lesson.note,
+    f"We have {len(titles)} items, {len(train_lists):,} baskets to train on and {len(hidden):,} to",
+    "validate. Here are the first few carts. What would you add?",
 )
+examples = pd.DataFrame({"the cart": [", ".join(titles[cart]) for cart in cart_lists[:5]]})
+page.table(examples.assign(hidden=titles[hidden[:5]]), index=False)
 
 # %% [markdown]
-# ## The idea: probability from volume
+# ## The idea, on a toy
 #
 # Give each item a **trait vector**. Its *length* stands for the item's popularity, and the *angle*
 # between two vectors for how different the items are. Here is a made-up shop with three items and
 # two traits.
 
-# %%
+# %% tags=["build"]
 toy = pd.DataFrame({"white socks": [2.0, 0.0], "grey socks": [1.5, 0.5], "hat": [0.0, 1.0]}).T
 
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.6), sharex=True, sharey=True)
-for panel, other in zip(panels, ["grey socks", "hat"], strict=True):
-    a, b = toy.loc[["white socks", other]].to_numpy()
-    panel.fill(*np.transpose([0 * a, a, a + b, b]), color=plots.ORANGE, alpha=0.35)
-    for name, tip, lift in (("white socks", a, -0.25), (other, b, 0.12)):
-        panel.arrow(0, 0, *tip, width=0.02, length_includes_head=True, color=plots.BLUE)
-        panel.text(tip[0], tip[1] + lift, name, ha="center")
-    panel.set(title=f"area = {abs(np.linalg.det([a, b])):g}", xlabel="trait 1", aspect="equal")
-panels[0].set(ylabel="trait 2", xlim=(-0.3, 3.6), ylim=(-0.4, 1.4))
 page.figure(
-    figure,
+    drawings.areas(toy),
     "Two similar items span a thin area. The hat has the shortest vector, yet it spans more "
     "with the white socks, because it points another way.",
     alt="Two parallelograms: a thin one for two pairs of socks, a wide one for socks and a hat.",
@@ -132,455 +120,657 @@ page.figure(
 
 # %% [markdown]
 # Stack the vectors as the rows of a matrix $V$, and let $V_A$ be the rows of the items in a basket
-# $A$. The **determinant** $\det(V_A V_A^\top)$ is the *squared* length, area or volume that those
-# rows span. A DPP makes the basket's probability proportional to it:
+# $A$. Then $V_A V_A^\top$ holds their dot products, and its **determinant** is the *squared* length,
+# area or volume that they span. For the two pairs of socks,
+#
+# $$\det \begin{pmatrix} 4 & 3 \\ 3 & 2.5 \end{pmatrix} = 4 \times 2.5 - 3 \times 3 = 1$$
+#
+# The first term is what the two would have at a right angle. The second is the price of being alike.
+# A DPP makes a basket's probability proportional to this determinant:
 #
 # $$P(A) = \frac{\det(V_A V_A^\top)}{\det(I + V^\top V)}$$
 #
-# The empty basket counts as 1. The denominator must be the sum of the numerator over every possible
-# basket, and a theorem says that it is this one determinant, in which $I$ is the identity matrix.
-# Its matrix is only traits × traits, so it is cheap. With three items we can list all eight
-# baskets, and check.
+# The empty basket counts as 1. The denominator, or **normaliser**, must be the sum of the numerator
+# over every possible basket. A theorem says that it is this one determinant, where $I$ is the
+# identity matrix. With three items, we can list all eight baskets and see.
 
-# %%
-V = toy.to_numpy()
-subsets = [list(chosen) for size in range(4) for chosen in combinations(range(3), size)]
-volumes = np.array([np.linalg.det(V[chosen] @ V[chosen].T) for chosen in subsets])
-total = np.linalg.det(np.eye(2) + V.T @ V)
-
-# %% tags=["hide-input"]
-names = [" + ".join(toy.index[chosen]) or "(empty)" for chosen in subsets]
-listing = {"basket": names, "squared volume": volumes, "probability": volumes / total}
-page.table(pd.DataFrame(listing), index=False)
-page.say(f"The squared volumes add up to {volumes.sum():g}, and the formula gives {total:g}.")
+# %% tags=["build"]
+subsets = [list(chosen) for size in range(4) for chosen in combinations(toy.index, size)]
+volumes = np.array([np.linalg.det(toy.loc[A] @ toy.loc[A].T) for A in subsets])
+total = np.linalg.det(np.eye(2) + toy.T @ toy)
+print(f"The squared volumes add up to {volumes.sum():g}, and the formula gives {total:g}.")
+names = [" + ".join(A) or "(empty)" for A in subsets]
+pd.DataFrame({"squared volume": volumes, "probability": volumes / total}, names).abs().round(3)
 
 # %% [markdown]
 # Two things follow. A hundred items make $2^{100}$ baskets, but one small determinant sums them
 # all. And three vectors in a plane span no volume, so *a basket with more items than there are
-# traits is impossible*. The number of traits is the **rank** of the matrix $V$, a different word
-# from an item's rank in a list.
+# traits is impossible*. The number of traits, $K$, is called the **rank**.
 #
-# **Try it.** Drag the two arrows, and watch the probabilities of a shop with just these two items.
-# What is the most that you can make the *lift*, the pair's probability over what it would be if the
-# items were independent?
+# Papers write a DPP by its **kernel** $L = V V^\top$, which is items × items. Learning all of $L$
+# takes time that grows with the cube of the catalogue. The authors' first idea is to learn only $V$,
+# with a low rank.
+#
+# **Try it.** Drag the arrows, in a shop with just these two items. A pair's **lift** is how often it
+# occurs, over how often it would if its items were independent. How high can you make it?
 
 # %% tags=["hide-input"]
 explorers.vectors(toy.iloc[:2])
 
 # %% [markdown]
-# To see a DPP's character, let the items be the points of a grid, with similar vectors for close
-# points, and draw a random set.
-
-# %% tags=["hide-input"]
-rng, grid = np.random.default_rng(seed), np.indices((30, 30)).reshape(2, -1).T
-nearness = np.exp(-((grid[:, None] - grid[None, ::3]) ** 2).sum(axis=2) / 30)
-drawn = sets.sample(torch.tensor(2 * nearness), rng)
-alone = rng.choice(len(grid), len(drawn), replace=False)
-figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3))
-for panel, points, title in zip(panels, (drawn, alone), ("a DPP", "independent"), strict=True):
-    panel.scatter(*grid.T, s=1, color="#c9c9c9")
-    panel.scatter(*grid[points].T, s=22, color=plots.BLUE)
-    panel.set(title=title, aspect="equal")
-    panel.axis("off")
-page.figure(
-    figure,
-    f"{len(drawn)} points drawn each way. Independent draws leave clumps and holes. A DPP's points "
-    "repel one another.",
-    alt="Two grids of points. The chosen ones are evenly spread in one, and clumped in the other.",
-)
-
-# %% [markdown]
-# ## Step 1: keep the rank low
+# ## Build it
 #
-# The original DPP learns a **kernel** $L = V V^\top$ directly. Its entry $L_{ij}$ is the dot
-# product of items $i$ and $j$, and a basket's squared volume is the determinant of the rows and
-# columns of $L$ for its items. An unrestricted $L$ has **full rank**, which amounts to as many
-# traits as items. The authors' first idea is to use only a few dozen. We time one training step
-# each way, on made-up catalogues.
-
-# %% tags=["hide-input"]
-sizes = np.array([500, 1000, 2000, 3000])
-full, low = (np.array([insight.step_cost(n, k or n) for n in sizes]) for k in (None, 30))
-costs = np.column_stack([1000 * full[:, 0], 1000 * low[:, 0], full[:, 1], low[:, 1]])
-columns = pd.MultiIndex.from_product([["milliseconds", "megabytes of V"], ["full rank", "rank 30"]])
-page.table(pd.DataFrame(costs, pd.Index(sizes, name="items"), columns).map("{:,.1f}".format))
-powers = np.polyfit(np.log(sizes[1:]), np.log(full[1:]), 1)[0]
-page.say(
-    f"At full rank, time grows as the items to the power {powers[0]:.1f} (theory says 3), and V's size",
-    f"to the power {powers[1]:.1f}. At rank 30, both grow no faster than the catalogue.",
-    "At full rank and 100,000 items, one step would take about",
-    f"{full[-1, 0] * (1e5 / sizes[-1]) ** 3 / 3600:.0f} hours.",
-)
-
-# %% [markdown]
-# ## Step 2: find the best vectors
+# ### Step 1: the log-likelihood
 #
-# We work with the formula in logarithms, writing $V_A$ for the rows of a basket's items.
-# Its only matrices are as large as a
-# basket, or as the rank.
+# Tiny probabilities are easier to handle as logarithms:
 #
 # $$\log P(A) = \log\det(V_A V_A^\top) - \log\det(I + V^\top V)$$
 #
-# Training moves $V$ uphill on the log probability of the training baskets. A penalty on each
-# vector's squared length, divided by the item's count, restrains the rare items, about which the
-# data say least. The result, `dpp`, is a **point estimate**: the one $V$ that fits best.
+# We want that for hundreds of baskets at once, but they differ in size. So we **pad** them with −1
+# to one length, and give each padding place a vector of zeros. That would flatten every volume to
+# nothing, so we also put a 1 on its diagonal. A row and column that hold only that 1 multiply the
+# determinant by 1.
 
-# %%
-points = fit_seeds(LowRankDPP, baskets)  # one for each seed
+
+# %% tags=["build"]
+def pad(lists):  # baskets × longest, filled up with -1
+    rows = [torch.tensor(items, dtype=torch.long) for items in lists]
+    return pad_sequence(rows, batch_first=True, padding_value=-1)
+
+
+def look_up(V, baskets):
+    real = baskets >= 0
+    rows = V[baskets] * real[..., None]  # baskets × longest × rank
+    return rows, rows @ rows.mT + torch.diag_embed(~real)  # .mT transposes each basket's matrix
+
+
+def log_normaliser(V):
+    return torch.logdet(torch.eye(V.shape[-1]) + V.mT @ V)
+
+
+def log_likelihood(V, baskets):  # one value for each basket
+    _, dots = look_up(V, baskets)  # baskets × longest × longest
+    return torch.logdet(dots) - log_normaliser(V)
+
+
+toy_V = torch.tensor(toy.to_numpy()).float()
+print(log_likelihood(toy_V, pad([[2], [0, 1], [0, 2]])).exp())  # find these in the table above
 
 # %% [markdown]
-# ## Step 3: keep many plausible answers
+# ### Step 2: the best vectors
 #
-# Many other matrices explain the baskets almost as well as the best one. The Bayesian approach
-# keeps them all, each weighted by how plausible it is. That weighting is the **posterior**. It
-# combines the data with a **prior**, our belief before seeing any: here, that every entry of $V$ is
-# normal around zero with variance $1/\gamma$. The number $\gamma$ has a prior of its own, so there
-# is no penalty to tune. (The code calls it the `precision`, a statistician's word for 1 over a
-# variance.) We cannot list every $V$, so we *sample* some, each in proportion to its plausibility,
-# and average their predictions.
+# Now we move $V$ uphill on the log-likelihood of the $N$ training baskets. The authors subtract a
+# penalty on each vector's squared length, divided by the number of baskets $n_i$ that hold the item.
+# It is firmest with rare items, about which the data say least.
+#
+# $$\sum_{A} \log P(A) \;-\; \frac12 \sum_i \frac{\lVert v_i \rVert^2}{n_i}$$
+#
+# The sum over all the baskets is slow. So we take the mean over a random batch, and multiply it by
+# $N$. Adam does the climbing, with a learning rate that fades to 0 so that it comes to rest.
+
+
+# %% tags=["build"]
+def random_batch(size=500):
+    return train[torch.randint(N, (size,))]
+
+
+def maximise(objective, *weights):  # changes the weights in place
+    optimiser = torch.optim.Adam([w.requires_grad_() for w in weights], lr=0.05, maximize=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 400)
+    for step in range(401):
+        value = objective(*weights, random_batch())
+        optimiser.zero_grad()
+        value.backward()
+        optimiser.step()
+        schedule.step()
+        if step % 200 == 0:
+            print(f"step {step}: {value.item() / N:.2f} per basket")
+    return [w.detach() for w in weights]
+
+
+# %% tags=["build"]
+train, carts = pad(train_lists), pad(cart_lists)
+N, M, K = len(train), len(titles), 12  # baskets, items and traits
+counts = torch.bincount(train[train >= 0], minlength=M).clamp(min=1)
+
+
+def penalised(V, batch):
+    return N * log_likelihood(V, batch).mean() - (V**2 / counts[:, None]).sum() / 2
+
+
+(V,) = maximise(penalised, 0.1 * torch.randn(M, K))
+
+# %% [markdown]
+# This $V$ is a **point estimate**: the one answer that fits best. What has it learnt? The squared
+# cosine of two vectors is 0 at a right angle, where the items ignore each other. It is 1 when they
+# lie on one line, and then they never share a basket. So it measures how strongly they **repel**.
 
 # %% tags=["hide-input"]
-boxes = {"γ: how short\nvectors tend to be": (0, 0.6), "V: a vector\nfor each item": (1.5, 0.6)}
-boxes |= {"the baskets\nthat we saw": (3, 1.1), "the next item\nfor a cart": (3, 0.1)}
+repulsion, strongest = drawings.repulsion(V, lesson.train, titles)
+page.figure(
+    repulsion,
+    "The commonest items, ordered so that those that repel are neighbours. A dark block is a group "
+    "from which a basket seldom takes two. The model saw no names or categories, only baskets.",
+    alt="A grid of squared cosines between common items, with dark blocks along the diagonal.",
+)
+page.say(
+    "These pairs repel most. Beside each is how often it occurs, and how often it would by chance."
+)
+page.table(strongest, index=False)
+
+# %% [markdown]
+# ### Step 3: the next item
+#
+# Suppose that one more item joins a cart $A$. The chance that it is $i$ is proportional to
+# $P(A + i)$, and so to a determinant. One determinant for each item is slow, and there is a short
+# cut: volume is base times height. The cart is the base. The **height** is the part of $v_i$ that
+# sticks out of the space that the cart spans.
+#
+# $$\frac{\det(V_{A+i} V_{A+i}^\top)}{\det(V_A V_A^\top)} = \lVert Z v_i \rVert^2
+# \qquad\quad Z = I - V_A^\top (V_A V_A^\top)^{-1} V_A$$
+#
+# The second term of $Z$ is a **projection**: it gives a vector's shadow on the cart's space. So $Z$
+# leaves what is not shadow. With the white socks in the cart, the grey socks' height is 0.5 and the
+# hat's is 1. Square those, and the chances are 0.2 and 0.8.
+
+
+# %% tags=["build"]
+def as_chances(weights, carts):  # carts × items: 0 for a cart's own items, and adding up to 1
+    in_cart = (carts[..., None] == torch.arange(weights.shape[1])).any(dim=1)
+    weights = weights.masked_fill(in_cart, 0)
+    return weights / weights.sum(dim=1, keepdim=True)
+
+
+def next_item(V, carts):
+    rows, dots = look_up(V, carts)
+    Z = torch.eye(V.shape[1]) - rows.mT @ torch.linalg.solve(dots, rows)  # carts × rank × rank
+    return as_chances((V @ Z).square().sum(dim=2), carts)
+
+
+print("white socks in the cart:", next_item(toy_V, pad([[0]])))
+cart = cart_lists[0].tolist()
+others = [item for item in range(M) if item not in cart]
+slow = log_likelihood(V, pad([[*cart, item] for item in others])).softmax(dim=0)  # determinants
+gap = (slow - next_item(V, pad([cart]))[0, others]).abs().max()
+print(f"On a real cart, the two ways differ by at most {gap:.0e}")
+
+# %% tags=["hide-input"]
+page.say("Here are those five carts again. A tick marks the hidden item.")
+offers = {
+    "best-sellers": as_chances(counts.expand(5, M), carts[:5]),
+    "DPP": next_item(V, carts[:5]),
+}
+page.table(examples.assign(**drawings.offers(offers, titles, hidden)), index=False)
+
+# %% [markdown]
+# Ask again and again, and the DPP composes a whole basket. This **greedy** choice is how DPPs are most
+# often used at work: to pick a row of items that are good and varied, as in chapter 7.
+
+# %% tags=["build"]
+chosen = [int(counts.argmax())]
+for _ in range(4):
+    chosen.append(int(next_item(V, pad([chosen])).argmax()))
+print("by sales: ", ", ".join(titles[counts.topk(5).indices]))
+print("by volume:", ", ".join(titles[chosen]))
+
+# %% [markdown]
+# ### Step 4: measure it
+#
+# For each cart, we find the percentage of the other items that score no higher than the hidden one.
+# The mean of that is the **mean percentile rank** (MPR): 100 is perfect, and a random order gets
+# about 50. The first rival of any recommender is plain popularity.
+
+
+# %% tags=["build"]
+def mpr(chances):  # validation carts × items
+    right = chances[range(len(carts)), hidden][:, None]
+    ahead = (chances > right).sum(dim=1) + (
+        (chances == right).sum(dim=1) - 1
+    ) / 2  # a tie is a half
+    candidates = M - (carts >= 0).sum(dim=1)
+    return 100 * (1 - ahead / candidates).mean().item()
+
+
+popularity = as_chances(counts.expand(len(carts), M), carts)
+print(f"popularity: {mpr(popularity):.1f}")
+print(f"point estimate: {mpr(next_item(V, carts)):.1f}")
+
+# %% [markdown]
+# ### Step 5: the posterior
+#
+# Many other matrices explain the baskets almost as well as our $V$, and they disagree about the next
+# item. The authors' second idea is to keep them all, each weighted by how plausible it is. That
+# weighting is the **posterior**. By Bayes' rule it is the likelihood times a **prior**, our belief
+# before seeing any data.
+#
+# The prior here says that every entry of $V$ is normal, around 0, with variance $1/\gamma$. So,
+# constants apart, the **log posterior** is
+#
+# $$\sum_A \log P(A) \;-\; \frac{\gamma}{2} \lVert V \rVert^2$$
+#
+# where $\lVert V \rVert^2$ is the sum of all the squared entries. Compare that with step 2: a penalty
+# is a prior in disguise. A penalised fit finds the highest point of a posterior, and so is called the
+# **maximum a posteriori** (MAP) estimate.
+#
+# We do not tune the **precision** $\gamma$. It is one more unknown, with a prior of its own: a Gamma
+# distribution, which is for positive numbers, and whose mean is its *shape* over its *rate*. The
+# authors take a shape of $\sqrt K$ and a rate of 1. Each of the $MK$ entries of $V$ then adds ½ to the
+# shape, and half its square to the rate:
+#
+# $$\gamma \mid V \;\sim\;
+# \text{Gamma}\Big(\sqrt K + \frac{MK}{2},\;\; 1 + \frac{\lVert V \rVert^2}{2}\Big)$$
+#
+# So short vectors call for a large $\gamma$. Drawing one unknown exactly, given the others, is a
+# **Gibbs step**.
+
+
+# %% tags=["build"]
+def log_posterior(V, gamma, batch):
+    return N * log_likelihood(V, batch).mean() - gamma / 2 * V.square().sum()
+
+
+def draw_gamma(V):
+    shape, rate = K**0.5 + M * K / 2, 1 + V.square().sum().item() / 2
+    return rng.gamma(shape, 1 / rate)  # NumPy asks for the scale, which is 1 over the rate
+
+
+print("three draws:", [round(draw_gamma(V)) for _ in range(3)])
+print(f"1 over the variance of V's entries: {1 / V.var():.0f}")
+
+# %% tags=["hide-input"]
+boxes = {"precision γ\n(one number)": (0, 0.6), f"vectors V\n({M} × {K})": (1.5, 0.6)}
+boxes |= {
+    f"the baskets that we saw\n({N:,})": (3, 1.1),
+    f"a cart's next item\n({M} chances)": (3, 0.1),
+}
 page.figure(
     plots.diagram(boxes, [(0, 1), (1, 2), (1, 3)], learnt=[0, 1]),
-    "The Bayesian DPP's story of how baskets arise. The blue boxes are unknown, and are sampled in "
+    "The Bayesian DPP's story of how baskets arise. The blue boxes are unknown, and we draw them in "
     "turn: γ given V, then V given γ and the baskets.",
     alt="An arrow from gamma to V, and arrows from V to the seen baskets and to the next item.",
 )
 
 # %% [markdown]
-# Given $V$, $\gamma$ can be drawn exactly, which is called a **Gibbs step**. To move $V$ we use
-# stochastic gradient Hamiltonian Monte Carlo (**SGHMC**;
-# [Chen, Fox and Guestrin, 2014](https://arxiv.org/abs/1402.4102)). Turn the log probability upside
-# down, so that the plausible values of $V$ are valleys, and picture a ball in that landscape. The
-# slope, estimated from a random batch of baskets, pulls it downhill. Friction slows it, and random
-# kicks keep it moving. With the two in balance, it spends time in each place in proportion to that
-# place's plausibility.
+# ### Step 6: sample it
 #
-# With $g$ for that slope, $\eta$ for the size of a step, $\alpha$ for the friction and
-# $\varepsilon$ for standard normal noise, each step changes the ball's velocity $u$, and then its
-# position:
+# There is no formula for drawing $V$. So we take a random walk, built to spend time in each place in
+# proportion to that place's plausibility. Such a walk is a **chain**, and the method is **Markov chain
+# Monte Carlo** (MCMC).
+#
+# Ours is **stochastic gradient Hamiltonian Monte Carlo** (SGHMC;
+# [Chen, Fox and Guestrin, 2014](https://arxiv.org/abs/1402.4102)). Turn the log posterior upside down,
+# so that plausible places are valleys, and let $V$ be a ball with velocity $u$:
 #
 # $$u \leftarrow (1 - \alpha)\,u + \eta\, g + \sqrt{2 \alpha \eta}\;\varepsilon
-# \qquad V \leftarrow V + u$$
+# \qquad\quad V \leftarrow V + u$$
 #
-# Here $g$ is the gradient of the log posterior of *all* the baskets, so the batch's mean gradient is
-# multiplied by their number.
-#
-# Each run, or **chain**, starts at a point estimate. We discard its first steps, the *burn-in*, and
-# then keep one position in every so many, the *thinning*, as a sample.
+# The **friction** $\alpha$ slows the ball. The gradient $g$ of the log posterior pulls it, by a step
+# size $\eta$. Standard normal noise $\varepsilon$ kicks it. Without the kicks, this is gradient ascent
+# with momentum, and it stops at the MAP estimate. With kicks of just this size, they put back the
+# energy that friction takes, and it roams the posterior for ever.
 
-# %%
-chains = [sample_from(point, baskets) for point in points]
-compared = chains if len(chains) > 1 else [*chains, sample_from(points[0], baskets, offset=1)]
-traces = [diagnostics.traces(chain) for chain in compared]
 
-# %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.9))
-for number, trace in enumerate(traces, start=1):
-    left.plot(trace[diagnostics.FIT], linewidth=1, label=f"chain {number}")
-short = {
-    "burn_in": 1,
-    "n_samples": 30,
-    "thinning": 20,
-    "batch_size": min(1 + len(train) // 10, 600),
-}
-short["start"] = chains[0].samples[-1]
-for friction, colour in ((chains[0].friction, plots.BLUE), (0, plots.RED)):
-    trial = cached(replace(chains[0], friction=friction, **short).fit, train)
-    fit = diagnostics.traces(trial)[diagnostics.FIT]
-    right.plot(20 * (1 + fit.index), fit, color=colour, label=f"friction {friction}")
-left.set(xlabel="sample", ylabel="log probability per basket", title="after the burn-in")
-right.set(xlabel="step", title="going on, with smaller batches")
-left.legend(ncols=3, fontsize=8, columnspacing=1, loc="lower center")
-left.margins(y=0.25)
-right.legend()
-page.figure(
-    figure,
-    "Trace plots. Chains that have settled wander round one shared level, with no trend. Without "
-    "friction, nothing drains the energy that the batches' noise adds, and the ball flies off.",
-    alt="Left: a jagged line per chain. Right: a level line with friction, a falling one without.",
-)
+# %% tags=["build"]
+def move(position, velocity, slope, eta, friction=0.1):
+    kick = (2 * friction * eta) ** 0.5 * torch.randn_like(position)
+    velocity = (1 - friction) * velocity + eta * slope + kick
+    return position + velocity, velocity
+
+
+def run_chain(V, length, friction=0.1):
+    velocity, visited = torch.zeros_like(V), []
+    for _ in range(length):
+        gamma = draw_gamma(V)  # the Gibbs step
+        slope = torch.func.grad(log_posterior)(V, gamma, random_batch(1000))  # with respect to V
+        V, velocity = move(V, velocity, slope, 0.01 / N, friction)  # slope grows with N; η shrinks
+        visited.append(V)
+    return visited
+
+
+visited = run_chain(V, 1200)  # we start at the point estimate
+samples = visited[200::20]
+print(f"{len(visited):,} steps give {len(samples)} samples of V")
 
 # %% [markdown]
-# Two numbers back up the eye. **R-hat** compares the spread between chains with the spread within
-# them: it is 1 when they agree, and above 1.05 is a warning. The **effective sample size** is how
-# many independent samples ours are worth, since neighbours resemble each other. We cannot check
-# $V$'s own entries, because rotating all the vectors together changes every entry and no volume.
-# So we check things that a rotation leaves alone.
-
-# %%
-checks = diagnostics.convergence(traces)
+# We drop the first 200 steps, the **burn-in**, because they still remember the start. Neighbouring
+# steps are nearly the same, so we keep one in 20, which is **thinning**. To choose such numbers, plot
+# something along the chain. Here we also try a chain with no friction, and so no kicks.
 
 # %% tags=["hide-input"]
-page.table(checks.assign(**{"effective samples": checks["effective samples"].round().astype(int)}))
-doubtful = checks.index[checks["R-hat"] > 1.05]
-page.say(
-    f"That is from {len(traces) * len(traces[0])} samples in all.",
-    f"The chains do not yet agree on the {'; '.join(doubtful)}. Angles move far more slowly than "
-    "lengths, so trust what these chains say about single items more than about pairs. The "
-    "companion page runs longer ones."
-    if len(doubtful)
-    else "No R-hat is above 1.05.",
-)
-
-# %% [markdown]
-# The samples' spread tells us how sure the model is, which a point estimate cannot.
-
-# %% tags=["hide-input"]
-chances = np.array([sets.marginals(traits).cpu().numpy() for traits in chains[0].samples])
-doubt, order = 100 * chances.std(axis=0) / chances.mean(axis=0), np.argsort(train.counts)
-_, axes = plt.subplots(figsize=(plots.WIDTH, 2.5))
-axes.scatter(np.maximum(train.counts, 1), doubt, s=12)
-axes.set(
-    xscale="log", xlabel="training baskets that hold the item", ylabel="uncertainty, %", ylim=0
-)
-axes.xaxis.set_major_formatter("{x:,.0f}")
-axes.xaxis.set_minor_formatter(plt.NullFormatter())
+runs = {"friction 0.1": visited, "no friction": run_chain(V, 400, friction=0)}
+_, axes = plt.subplots(figsize=(plots.WIDTH, 2.8))
+for (name, run), colour in zip(runs.items(), (plots.BLUE, plots.RED), strict=True):
+    fits = [log_likelihood(position, train[:1000]).mean() for position in [V, *run[9::10]]]
+    axes.plot(10 * np.arange(len(fits)), fits, color=colour, label=name)
+axes.axvspan(0, 200, color="#eeeeee", label="burn-in")
+axes.set(xlabel="step", ylabel="log-likelihood per basket", xlim=0)
+axes.legend(loc="lower right")
 page.figure(
     axes,
-    "A dot is an item. Its uncertainty is the standard deviation, over the samples, of its chance of "
-    f"being in a basket, relative to that chance: {doubt[order[:10]].mean():.0f}% for the ten rarest "
-    f"items, and {doubt[order[-10:]].mean():.0f}% for the ten commonest.",
-    alt="A scatter plot in which uncertainty falls as an item's count rises.",
+    "A trace plot. A healthy chain leaves the peak, and wanders at a steady level a little below it. "
+    "Without friction, nothing drains the energy that the batches' own noise adds, and the ball flies "
+    "off. If your chain keeps sinking, lower η or raise the friction.",
+    alt="Two lines along the steps of a chain: a level one with friction, and a falling one without.",
 )
 
 # %% [markdown]
-# ## Step 4: complete a cart
+# ### Step 7: average the predictions
 #
-# Adding an item multiplies the cart's volume by the item's *height*: the part of its vector that
-# sticks out of the space that the cart already spans. In the toy, with the white socks in the cart,
-# the grey socks' height is 0.5 and the hat's is 1. So the next item's probability is its squared
-# height, over the total for all items. `dpp-bayes` averages that over its samples, with
-# [a small correction](../book/appendix/method.md) for their noise.
+# Each sample is a whole model, so each completes the cart, and we take the mean of their chances.
+# Never average the matrices themselves. Turning all the vectors together changes every entry and no
+# volume, so two equally good samples can cancel out.
+
+# %% tags=["build"]
+each = torch.stack([next_item(sample, carts) for sample in samples])  # samples × carts × items
+print(f"point estimate: {mpr(next_item(V, carts)):.1f}")
+print(f"one sample: {mpr(each[-1]):.1f}")
+print(f"the mean of {len(samples)}: {mpr(each.mean(dim=0)):.1f}")
+
+# %% [markdown]
+# That is the whole Bayesian DPP.
 #
-# ## The rivals
+# ## Check it
 #
-# The talk compares the DPP with four rivals. We add two baselines that only count.
+# We give the library our $V$, and demand the same log-likelihoods, chances, MPR and gradient. Then
+# both take a step of SGHMC with the same noise, and draw $\gamma$ many times.
+
+# %% tags=["check"]
+theirs, shown = lesson.as_dpp(V), lesson.validation.shown.matrix
+np.testing.assert_allclose(log_likelihood(V, carts), theirs.log_likelihood(shown), atol=0.01)
+np.testing.assert_allclose(next_item(V, carts), theirs.score(shown), atol=1e-3)
+its_mpr = ranking.percentile_rank(ranking.rank_hidden(theirs.score, lesson.validation)).mean()
+np.testing.assert_allclose(mpr(next_item(V, carts)), its_mpr, atol=0.05)
+
+slope = torch.func.grad(log_posterior)(V.double(), 50, carts)
+its_slope = N * gradient.mean_gradient(V.double(), gradient.Batch(shown)) - 50 * V
+np.testing.assert_allclose(slope, its_slope, rtol=1e-3, atol=0.01)
+
+position, velocity = V.clone(), V / 10
+torch.manual_seed(seed)
+sghmc.sghmc_step(position, velocity, slope.float(), 0.01 / N, 0.1)
+torch.manual_seed(seed)
+np.testing.assert_allclose(move(V, V / 10, slope, 0.01 / N)[0], position, atol=1e-5)
+draws = np.array([(draw_gamma(V), sghmc.draw_precision(V)) for _ in range(1000)])
+np.testing.assert_allclose(*draws.mean(axis=0), rtol=0.02)
+print(
+    "The log-likelihood, the chances, MPR, the gradient and both updates agree with the library's."
+)
+
+# %% [markdown]
+# The library groups baskets by size in place of padding them, and has a hand-written gradient. In a
+# small shop that is quick enough to use *every* basket in each step of a chain, which removes the
+# batches' noise and allows much longer steps.
 #
-# | Model | How it scores an item |
+# ## Judge it
+#
+# The talk says that the Bayesian DPP's MPR equals or beats four rivals'. Here are two of them, and
+# three simple baselines, on the test baskets. [The companion page](06_dpp_further.ipynb) judges all
+# four, on the authors' data.
+#
+# | Model | What it is |
 # |---|---|
-# | `dpp-full-rank` | as above, with as many traits as items |
-# | `poisson` | Poisson factorisation: a basket blends a few themes, each with its best-sellers |
-# | `logistic-mf` | a dot product of the item's vector and the cart's, trained to answer yes or no |
-# | `associative` | the surest rule that applies, such as "60% of baskets with *a* and *b* hold *c*" |
-# | `popularity` | its count, whatever the cart holds |
-# | `co-occurrence` | the share of each cart item's baskets that hold it too, added up |
-#
-# `logistic-mf` stands in for the talk's RecoMF, the Xbox store's recommender. That is a Bayesian
-# factorisation, with a fitted vector for each user. Ours is a point estimate, and builds the cart's
-# vector from its items.
+# | `co-occurrence` | the share of each cart item's baskets that hold the candidate, added up |
+# | `ease` | chapter 1's linear model, whose weights can be negative |
+# | `logistic-mf` | item vectors trained on this very task, in place of the talk's RecoMF |
+# | `dpp-full-rank` | a point estimate with as many traits as items |
+# | `dpp`, `dpp-bayes` | the point estimate and the samples, each at its best rank on validation |
 
 # %%
-models = compare(baskets, results)  # these, the DPPs above, and the two that come next
-
-# %% [markdown]
-# ## Where it fails: a DPP can only repel
-#
-# The area that two vectors span is greatest at a right angle, and even then the two items are at
-# best independent. No angle makes them *more* likely together than apart. Do real baskets oblige? A
-# pair's **lift** is how often it occurs, over how often it would if its items were independent.
-
-# %%
-common = train.matrix[:, np.argsort(-train.counts)[:50]]
-together = (common.T @ common).toarray() / len(train)
-by_chance = np.triu(np.outer(together.diagonal(), together.diagonal()), k=1)
-lift = together[by_chance > 0] / by_chance[by_chance > 0]
-beyond_luck = lift - 1 > 3 / np.sqrt(by_chance[by_chance > 0] * len(train))  # 3 standard errors
-
-# %% tags=["hide-input"]
-_, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
-sns.histplot(np.minimum(lift, 6), binwidth=0.125, binrange=(0, 6), ax=axes)
-axes.axvline(1, color=plots.RED, label="the most that a DPP can give")
-axes.set(xlabel="lift of a pair (6 and above are drawn at 6)", ylabel="pairs of items")
-axes.legend()
-page.figure(
-    axes,
-    f"Pairs among the {len(together)} most popular items. A lift a little above 1 may be luck, or the "
-    f"effect of some baskets being large. But {beyond_luck.mean():.0%} of the pairs are over three "
-    "standard errors above it, and no DPP of this kind can express those.",
-    alt="A histogram of the pairs' lifts, with a vertical line at a lift of one.",
-)
-
-# %% [markdown]
-# Pairs far to the right of the line are things that go together, such as two products of one brand.
-# The summary of the talk does not mention this limit. There are two ways round it.
-#
-# **Drop the symmetry.** A pair's determinant is $L_{11} L_{22} - L_{12} L_{21}$. When
-# $L_{12} = L_{21}$, the second term is a square, and always subtracts. Give the two opposite signs,
-# and it adds. `ndpp`, the nonsymmetric DPP of
-# [Gartrell and others (2019)](https://arxiv.org/abs/1905.12962), allows that with two more matrices
-# shaped like $V$, whose part of the kernel changes sign when the items swap:
-# $L = V V^\top + B C^\top - C B^\top$.
-#
-# **Mix types of shopper.** Two products go together when the same type of person likes both. `ours`
-# is a **mixture** of 64 DPPs, its *components*, with the same angles and their own lengths. Within
-# a component, items repel. But the cart reveals the component, and so attracts its favourites. It has
-# many numbers to learn, so it needs many baskets for each item. It is a lighter relative of the
-# [mixture](https://arxiv.org/abs/1608.04245) that the authors went on to.
-
-# %% tags=["hide-input"]
-titles = shop.titles().str.slice(0, 70)
-cart = train.items[baskets.validation.shown.matrix[[0]].indices]
-page.say(f"The first validation cart holds: {'; '.join(titles[cart])}. Each model would add:")
-shown = [name for name in ("popularity", "dpp-bayes", "ours") if name in models]
-lists = {name: models[name][0].recommend_from({"cart": cart}, k=4) for name in shown}
-offers = {name: found.set_index("rank")["item_id"].map(titles) for name, found in lists.items()}
-page.table(pd.DataFrame(offers), index=False)
-
-# %% [markdown]
-# **Try it.** Fill a basket of your own. Watch how little the plain DPP's list moves.
-
-# %% tags=["hide-input"]
-explorers.basket({name: models[name][0] for name in ("dpp", "ours") if name in models}, titles)
-
-# %% [markdown]
-# ## Results
-#
-# For each test basket we hide one item at random, order every item that is not in the cart, and see
-# where the hidden one lands. Higher is better on every measure.
-#
-# - `mpr`, the mean percentile rank, is 100 if the hidden item always comes first, and about 50 for
-#   a random order.
-# - `precision@5` is the authors' name for the share of baskets whose hidden item is in the top
-#   five. Other chapters would call that recall.
-# - `weighted-precision@5` weights each basket by 1/√(its hidden item's count), so that finding a
-#   best-seller earns less.
-# - `log-likelihood` is the log probability of the whole basket. Only the DPPs have one.
-#
-# The talk also uses data from the Microsoft Store, which is private.
-
-# %% tags=["hide-input"]
-tested = {shop.name: (shop, models)}
+compared = {shop.name: (prepared, dpp.compare(prepared, results))}
 for other in other_shops:
-    its = prepare(other, settings.for_others)
-    page.introduce(other, sentences.about_baskets(its))
-    tested[other.name] = (other, compare(its, results))
+    its = dpp.prepare(other, settings.for_others)
+    compared[other.name] = (its, dpp.compare(its, results))
 
 # %% tags=["hide-input"]
-headline = results.frame(setting="")
-panels = headline.query("metric == 'mpr'").assign(metric=lambda rows: rows["dataset"])
-figure = plots.intervals(panels, list(tested), ["dpp", "dpp-bayes", "ndpp", "ours"])
-figure.supxlabel("mean percentile rank", size=10)
+for its, _ in compared.values():
+    page.introduce(its.shop, sentences.about_baskets(its))
+scores = results.frame(setting="").query("metric == 'mpr'")
 page.figure(
-    figure,
+    drawings.by_shop(scores.query("model not in ['mixture', 'ours']"), ["dpp", "dpp-bayes"]),
     "Completing the test baskets; note each panel's own scale. Lines are 95% bootstrap intervals over "
-    f"baskets. The low-rank DPPs, in blue, are means over {page.count(n_seeds, 'seed')}. A catalogue of "
-    f"over {full_rank.MAX_ITEMS:,} items gets one seed and eight samples, and leaves out "
-    "the three costliest models.",
-    alt="A dot and an interval for each model, in a panel per data set. The tables give the values.",
+    "baskets. A catalogue of over 1,000 items leaves out the costliest models.",
+    alt="A dot and an interval for each model, in a panel per data set, with the value above each dot.",
 )
+models = compared[shop.name][1]
+for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in models]:
+    gap = results.difference(shop.name, "dpp-bayes", rival, "mpr")
+    claim = f"the Bayesian DPP's MPR is no worse than that of {dpp.RIVALS[rival]}"
+    page.verdict(results, shop, claim, 0, gap, "+.2f", tolerance=0.5)
+
+# %% [markdown]
+# (A gap of under half a point counts as equal.)
+#
+# ### Does the posterior earn its cost?
+#
+# A chain takes longer than a fit, and every sample must score every cart. What that buys depends on
+# the rank, which is why each model gets its own.
 
 # %% tags=["hide-input"]
-mpr = panels.pivot(index="dataset", columns="model", values="value")
-for name, row in mpr.loc[list(tested)].iterrows():
-    page.say(
-        f"On {name}, dpp-bayes is {row['dpp-bayes'] - row['popularity']:+.2f} points from popularity,",
-        f"and {row['dpp-bayes'] - row['co-occurrence']:+.2f} from co-occurrence.",
-        f"The mixture is {row['ours'] - row['co-occurrence']:+.2f} from co-occurrence."
-        if "ours" in tested[name][1]
-        else "",
-        "No basket there mixes sections, and section-popularity, the best-sellers of the cart's own "
-        f"section, already scores {row['section-popularity']:.1f}. So most of the gaps are about that."
-        if "section-popularity" in tested[name][1]
-        else "",
-    )
-
-# %% tags=["hide-input"]
-chosen = ["mpr", "precision@5", "weighted-precision@5", "log-likelihood"]
-for name in tested:
-    page.say(f"All the measures on {name}:")
-    page.results_table(headline.query("dataset == @name and metric in @chosen"))
-
-# %% tags=["hide-input"]
-hits = results.frame(shop.name, "").query("metric.str.startswith('precision')")
-hits = hits.pivot_table("value", "metric", "model", sort=False).rename(lambda m: int(m[10:]))
-hits = hits[hits.columns.intersection(["popularity", "co-occurrence", "dpp-bayes", "ndpp", "ours"])]
-axes = hits.plot(marker="o", xticks=hits.index, xlabel="k", ylabel="precision@k", ylim=0)
-axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 page.figure(
-    axes,
-    f"How often the hidden item is among the first k, on {shop.name}.",
-    alt="A rising curve for each of several models, as the list grows longer.",
+    drawings.rank_curves({name: dpp.rank_search(its) for name, (its, _) in compared.items()}),
+    "Validation MPR at each rank that was tried; none may be below the largest basket's size. With few "
+    "traits, a point estimate must make some items repel that should not, and averaging softens those "
+    "mistakes. With many, the prior spreads the vectors out, and irons out real repulsion too.",
+    alt="MPR against the rank, for the point estimate and the Bayesian model, in a panel per data set.",
 )
-
-# %% [markdown]
-# Two intervals can overlap even when one model is reliably ahead, since some baskets are hard for
-# every model. A **paired difference** in `mpr` compares the two on each basket, and cancels that
-# out.
-
-# %% tags=["hide-input"]
-pairs = [
-    ("dpp-bayes", "popularity"),
-    ("dpp-bayes", "dpp"),
-    ("ndpp", "dpp"),
-    ("ours", "co-occurrence"),
-]
-for name, (_, fitted) in tested.items():
-    for model, rival in pairs:
-        if model in fitted:
-            results.difference(name, model, rival, "mpr")
-page.differences_table(gaps := results.differences(), by_dataset=True)
-if (gaps.query("model == 'dpp-bayes' and rival == 'dpp'")["high"] < 0).all():
+for name, (its, fitted) in compared.items():
+    gap = results.difference(name, "dpp-bayes", "dpp", "mpr")
+    checks = chains.convergence(chains.of(fitted["dpp-bayes"])) if its.is_small else None
     page.say(
-        "So with this many baskets, averaging does not help: dpp-bayes is a little behind the point",
-        "estimate everywhere. What it buys here is a measure of doubt.",
+        f"Now the test baskets of {name}.",
+        sentences.about_ranks(fitted),
+        page.compare("dpp-bayes", "dpp", "mpr", gap, spec="+.2f"),
+        "" if checks is None else sentences.about_mixing(checks["R-hat"]),
     )
 
 # %% [markdown]
-# The summary of the talk gives no figures, but says that the DPP's MPR equalled or beat its four
-# rivals'. We hold it to the strongest of them, and count a gap under half a point as equal.
+# **R-hat** compares the spread between several chains with the spread within each. Near 1, they have
+# **mixed**: they have forgotten their starts, and roam the same ground. Above 1.05, run them longer
+# before you trust them on that quantity. The companion page does. It also shrinks the training set,
+# which is where the posterior pays most.
+#
+# ## Improve it
+#
+# ### A DPP can only repel
+#
+# In the explorer, the lift never passed 1. The area is greatest at a right angle, and there the two
+# items are merely independent. No angle makes them *more* likely together. Do real baskets oblige?
 
 # %% tags=["hide-input"]
-for name, (its_shop, fitted) in tested.items():
-    four = fitted.keys() & {"dpp-full-rank", "poisson", "logistic-mf", "associative"}
-    best = max(four, key=lambda rival: results.get(name, rival, "mpr").value)
-    claim = f"the Bayesian DPP's MPR is no worse than any rival's (here the strongest is {best})"
-    gap = results.difference(name, "dpp-bayes", best, "mpr")
-    page.verdict(results, its_shop, claim, 0, gap, "+.2f", tolerance=0.5)
+lifts = {name: drawings.lifts(its.train) for name, (its, _) in compared.items()}
+page.figure(
+    drawings.lift_histograms(lifts),
+    "The lifts of pairs among the 50 commonest items. A DPP can express only those left of the line. "
+    + " ".join(
+        f"In {name}, {(found < 0.5).mean():.0%} are under ½, and {(found > 2).mean():.0%} over 2."
+        for name, found in lifts.items()
+    ),
+    alt="A histogram of the pairs' lifts for each data set, with a vertical line at a lift of one.",
+)
 
 # %% [markdown]
-# Our rivals are our own builds, tuned for MPR, so they may be stronger than the authors' were.
-# [The companion page](06_dpp_further.ipynb) varies the rank, and shrinks the training set to find
-# where being Bayesian pays.
+# Where few pairs lie far to the left, a DPP has little to learn, and is little better than
+# popularity. Pairs far to the right go together, such as two products of one brand.
+#
+# ### A mixture of shoppers
+#
+# Two items go together when the same *type* of shopper likes both. So let there be 64 types, each with
+# a DPP of her own: a **mixture**, with 64 **components**. (The authors went on to
+# [a fuller one](https://arxiv.org/abs/1608.04245).) Ours share their angles, since two pairs of shoes
+# clash for everyone. Only the lengths differ: type $c$ multiplies item $i$'s squared length by
+# $e^{t_{ic}}$, where $t_{ic}$ is her **taste** for it. Call her vectors $V_c$.
+#
+# Stretching one side stretches the volume alike, so one determinant serves every type:
+#
+# $$\log P(A \mid c) = \log\det(V_A V_A^\top) + \sum_{i \in A} t_{ic} - \log\det(I + V_c^\top V_c)$$
+#
+# We do not know a basket's type, so $P(A)$ is the mean over the types. Each taste gets a normal prior
+# of variance 2, which is a penalty of $t^2/4$.
+
+
+# %% tags=["build"]
+def by_type(V, taste, baskets):  # baskets × types: log P(A | c), less the shared first term
+    liking = (taste[baskets] * (baskets >= 0)[..., None]).sum(dim=1)
+    stretched = (taste.T / 2).exp()[..., None] * V  # types × items × rank
+    return liking - log_normaliser(stretched)
+
+
+def mixture_likelihood(V, taste, baskets):
+    mean_over_types = by_type(V, taste, baskets).logsumexp(dim=1) - np.log(taste.shape[1])
+    return torch.logdet(look_up(V, baskets)[1]) + mean_over_types  # logsumexp is log Σ exp
+
+
+def mixture_posterior(V, taste, batch, gamma=0):
+    log_prior = -gamma / 2 * V.square().sum() - taste.square().sum() / 4
+    return N * mixture_likelihood(V, taste, batch).mean() + log_prior
+
+
+shared, taste = maximise(mixture_posterior, V.clone(), 0.5 * torch.randn(M, 64))
+
+# %% [markdown]
+# To complete a cart, first ask which types would have filled it. By Bayes' rule, that is a softmax of
+# their log-likelihoods. Then weight each item's squared height by how much those types like it. Within
+# a type, items still repel. But the cart gives the type away, and so *attracts* her favourites.
+
+
+# %% tags=["build"]
+def mixture_next(V, taste, carts):
+    belief = by_type(V, taste, carts).softmax(dim=1)  # carts × types
+    return as_chances(next_item(V, carts) * (belief @ taste.exp().T), carts)
+
+
+print(f"one DPP: {mpr(next_item(V, carts)):.1f}")
+print(f"a mixture: {mpr(mixture_next(shared, taste, carts)):.1f}")
+for favourites in taste.T[taste.std(dim=0).topk(4).indices]:  # the four most decided types
+    print("a type likes:", ", ".join(titles[favourites.topk(4).indices]))
+
+# %% [markdown]
+# **Try it.** These are the two models that we have just trained. Add an item, and see which offers
+# leave each list, and which arrive.
+
+# %% tags=["hide-input"]
+built = {"one DPP": lesson.as_dpp(V), "the mixture": lesson.as_mixture(shared, taste)}
+explorers.basket(built, lesson.shop.titles())
+
+# %% [markdown]
+# ### Sample the mixture too
+#
+# The mixture has several times as many numbers to learn from the same baskets, so it has far more to
+# be unsure of. That is a job for the sampler. The tastes move by the same rule as $V$, with longer
+# steps for rare items, whose gradients are small.
+
+# %% tags=["build"]
+slopes = torch.func.grad(mixture_posterior, argnums=(0, 1))  # with respect to V and to taste
+W, T, W_velocity, T_velocity = shared, taste, 0 * shared, 0 * taste
+taste_eta, drawn = 0.2 / (10 + counts[:, None] / 10), []
+for step in range(1, 601):
+    W_slope, T_slope = slopes(W, T, random_batch(1000), draw_gamma(W))
+    W, W_velocity = move(W, W_velocity, W_slope, 0.01 / N)
+    T, T_velocity = move(T, T_velocity, T_slope, taste_eta)
+    if step > 100 and step % 20 == 0:
+        drawn.append((W, T))
+averaged = torch.stack([mixture_next(W, T, carts) for W, T in drawn]).mean(dim=0)
+print(f"the mean of {len(drawn)} mixtures: {mpr(averaged):.1f}")
+
+# %% [markdown]
+# Last comes a safety net. With few baskets, simple counting may beat anything that has to be learnt.
+# So we blend in co-occurrence, and let validation choose its share.
+
+
+# %% tags=["build"]
+def ones_and_zeros(baskets):  # baskets × items; the padding lands in a spare last column
+    return torch.zeros(len(baskets), M + 1).scatter_(1, baskets % (M + 1), 1)[:, :M]
+
+
+X = ones_and_zeros(train)
+follows = X.T @ X / counts[:, None]  # the share of the row item's baskets that hold the column item
+counted = as_chances(ones_and_zeros(carts) @ follows + 1e-6 * counts / N, carts)
+for share in (0, 0.1, 0.3, 0.6, 1):
+    print(f"share {share}: {mpr((1 - share) * averaged + share * counted):.1f}")
+
+# %% tags=["check"]
+its = built["the mixture"].log_likelihood(shown)
+np.testing.assert_allclose(mixture_likelihood(shared, taste, carts), its, atol=0.01)
+theirs = lesson.as_ours(*map(torch.stack, zip(*drawn, strict=True)), counting=0.3)
+np.testing.assert_allclose(0.7 * averaged + 0.3 * counted, theirs.score(shown), atol=1e-3)
+print("The mixture's log-likelihood, and the blended mean over samples, agree with the library's.")
+
+# %% [markdown]
+# In the comparison, the mixture's point estimate is `mixture`. The sampled and blended one is `ours`,
+# which pools three chains. Both also learn how common each type is.
+#
+# How much of their gain is the determinant's? To find out we train `independent-mixture`, an
+# **ablation**: it has the 64 types, and no repulsion at all.
+
+# %% tags=["hide-input"]
+small = {name: fitted for name, (its, fitted) in compared.items() if its.is_small}
+for name in small:
+    dpp.ablate(compared[name][0], results)
+order = [
+    "popularity",
+    "co-occurrence",
+    "logistic-mf",
+    "dpp",
+    "independent-mixture",
+    "mixture",
+    "ours",
+]
+scores = results.frame(setting="").query("metric == 'mpr' and model in @order")
+page.figure(
+    drawings.by_shop(
+        scores.sort_values("model", key=lambda m: m.map(order.index), kind="stable"), ["ours"]
+    ),
+    "MPR on the test baskets. dpp has only repulsion, independent-mixture has only types, and mixture "
+    "has both. The chains of ours are short, and are not checked for mixing: we use them to predict, "
+    "and would not trust them as a measure of doubt.",
+    alt="A dot and an interval for each model, in a panel per data set, with the value above each dot.",
+)
+
+# %% tags=["hide-input"]
+pairs = {
+    "the types: independent-mixture minus popularity": ("independent-mixture", "popularity"),
+    "the determinant: mixture minus independent-mixture": ("mixture", "independent-mixture"),
+    "sampling and blending: ours minus mixture": ("ours", "mixture"),
+}
+gains = {
+    name: {step: results.difference(name, *pair, "mpr") for step, pair in pairs.items()}
+    for name in small
+}
+page.table(pd.DataFrame(gains).map(lambda gain: "{:+.1f} [{:+.1f}, {:+.1f}]".format(*gain)))
+for name, fitted in small.items():
+    rival = max(dpp.MAIN[:4], key=lambda model: results.get(name, model, "mpr").value)
+    page.say(
+        f"On {name}, co-occurrence got a share of {fitted['ours'][0].counting:g}, and the best model",
+        f"that is no DPP is {rival}.",
+        page.compare(
+            "ours", rival, "mpr", results.difference(name, "ours", rival, "mpr"), spec="+.2f"
+        ),
+    )
+
+# %% [markdown]
+# ## Where it fails
+#
+# - **Nothing repels.** Then the determinant is dead weight. Plot your own lifts before you build one.
+# - **A cart is as large as the rank.** It spans every direction, so all the heights are 0, and the DPP
+#   has no opinion. Keep a fallback.
+# - **The catalogue is large.** Most pairs have then never met, which could mean that they repel, or
+#   only that they are rare. Try a DPP on *kinds* of item, and let another model pick the product.
 #
 # ## Common mistake: hiding the last item
 #
 # It is tempting to hide each basket's last item, since that looks like "what came next". But files
-# often list a basket in order of id, and ids often follow popularity.
+# often list a basket in order of id, and ids often follow age or popularity. Here is how often the
+# hidden item sells, each way.
 
 # %%
-whole = baskets.test.whole().matrix.sorted_indices()
-last = binary_matrix(np.arange(whole.shape[0]), whole.indices[whole.indptr[1:] - 1], whole.shape)
-rest = whole - last
-ranks = ranking.rank(lambda some: models["popularity"][0].score(rest[some]), last, seen=rest)
-fair = results.get(shop.name, "popularity", "mpr").value
-page.say(
-    f"Popularity's MPR is {ranking.percentile_rank(ranks).mean():.1f} when the highest id is hidden,",
-    f"and {fair:.1f} when a random item is. The model is the same.",
-)
+last = [max(*cart, item) for cart, item in zip(cart_lists, hidden, strict=True)]
+for rule, items in {"a random item": hidden, "the highest id": last}.items():
+    print(f"{rule}: {len(set(items))} different answers, in {counts[items].median()} baskets each")
 
 # %% [markdown]
-# The highest id tends to be a basket's rarest item, so this is a different and harder test, and its
-# figures cannot be compared with anyone else's. Unless you know the true order, hide one at random.
-
-# %% [markdown]
-# ## What a DPP is good for: a varied set
+# Those are different tests, so their scores cannot be compared. Unless you know the true order, hide
+# an item at random.
 #
-# Predicting what people put together is a different job from *choosing* a varied set. For that, add
-# the item with the greatest height, again and again. This **greedy** choice works with any vectors.
-# Here the lengths come from `co-occurrence`'s scores for the cart above, and the angles from the
-# letters in the titles.
-
-# %%
-offers = models["co-occurrence"][0].recommend_from({"cart": cart}, k=30)
-names = titles[offers["item_id"]].reset_index(drop=True)
-quality = offers["score"].to_numpy()[None] ** 0.15  # a small power puts more weight on variety
-(varied,) = sets.greedy(sets.title_directions(names), quality, size=min(5, len(names)))
-page.table(pd.DataFrame({"by score": names[:5], "by volume": names[varied].tolist()}), index=False)
-
-# %% [markdown]
 # ## On your own shop
 #
 # Given [your own folder](../book/appendix/your-data.md), the chapter ends by suggesting ten
@@ -588,24 +778,24 @@ page.table(pd.DataFrame({"by score": names[:5], "by volume": names[varied].tolis
 # Testing is over, so that model is trained again on the held-out baskets too.
 
 # %% tags=["hide-input"]
-made = export(baskets, models)
+made = dpp.export(prepared, models)
 n_carts = made.table["basket_id"].nunique() if made.model else 0
 page.explain_export(
     shop,
     made.file,
     f"It completes {page.count(n_carts, 'open cart')} with available items, by {made.name}.",
-    "A cart that is empty, or too large for a DPP, gets the best-sellers.",
+    "A cart that is empty, or too large for the model, gets the best-sellers.",
 )
 
 # %% [markdown]
 # ## Take-aways
 #
 # - In a DPP, length is popularity, angle is difference, and squared volume is probability.
-# - A low rank keeps the cost small, and caps the size of a basket.
-# - A plain DPP is a tool for variety. To predict what goes together, first try counting.
-# - Check a sampler with several chains, on quantities that mean something.
-# - Before you trust a model, ask what it cannot express, and look for that in the data. No amount
-#   of careful inference makes up for it.
+# - The next item's chance is its squared height above the cart.
+# - SGHMC is gradient ascent with momentum and the right amount of noise. Burn in, thin, and average
+#   the predictions. It pays where a model has much to be unsure of.
+# - A DPP can only repel. Before you trust a model, look in the data for what it cannot express.
+# - When a model with two ideas in it wins, take each away before you give out the credit.
 #
 # ## Check yourself
 #
@@ -699,21 +889,24 @@ def sghmc_step(position, velocity, gradient, size, friction, rng):
 check(sghmc_step)
 
 # %% [markdown]
-# ### Exercise 3: an experiment with lengths
+# ### Exercise 3: an experiment with little data
 #
-# Is a vector's length really its item's popularity? Find the Spearman (rank) correlation between
-# `train.counts` and the lengths of the rows of $V$.
+# Keep only the first 300 training baskets. Fit a point estimate, sample from there, and compare their
+# validation MPRs. Guess first: will the gap be wider or narrower than in step 7?
 #
 # <details><summary>Hint</summary>
 #
-# $V$ is the tensor `points[0].samples[0]`. A pandas Series has `corr(other, method="spearman")`.
+# Our functions read `train`, `N` and `counts`, so set those three. Then repeat steps 2, 6 and 7.
 #
 # </details>
 
 # %% tags=["hide-cell"]
-lengths = pd.Series(points[0].samples[0].norm(dim=1).cpu().numpy())
-link = lengths.corr(pd.Series(train.counts), method="spearman")
-page.say(f"It is {link:.3f}. An item that repels others must be longer to be as popular.")
+train, N = train[:300], 300
+counts = torch.bincount(train[train >= 0], minlength=M).clamp(min=1)
+(few,) = maximise(penalised, 0.1 * torch.randn(M, K))
+each = torch.stack([next_item(sample, carts) for sample in run_chain(few, 600)[200::10]])
+print(f"point estimate: {mpr(next_item(few, carts)):.1f}")
+print(f"the mean over samples: {mpr(each.mean(dim=0)):.1f}")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from stylerec.book.page import NO_MATHS, show
 from stylerec.data.clicks import Clicks
-from stylerec.dpp.mixture import MixtureDPP, log_joint
+from stylerec.dpp.mixture import MixtureDPP, log_priors
 from stylerec.dpp.models import LowRankDPP
 from stylerec.recommenders.top import top_items
 from stylerec.scr.model import SCR
 from stylerec.scr.restyler import interpolate
 
 STRENGTHS = np.linspace(0, 2, 9)
-MAX_PRODUCTS = 100
+MAX_PRODUCTS = 150
 ELSEWHERE = "This explorer works in the book's site, in a browser that runs JavaScript."
 
 
@@ -58,14 +57,14 @@ def basket(models: Mapping[str, LowRankDPP | MixtureDPP], titles: pd.Series) -> 
     for name, model in models.items():
         if isinstance(model, MixtureDPP):
             traits, taste = model.traits, model.taste
-            empty_cart = sparse.csr_array((1, len(traits)))
-            prior = log_joint(traits, taste, model.shares, empty_cart)[0]
+            prior = log_priors(traits, taste, model.shares)
         else:  # a mixture of one component
             traits = model.samples[0]
             taste, prior = traits.new_zeros(len(traits), 1), traits.new_zeros(1)
         parts = {"traits": traits[top], "taste": taste[top], "prior": prior}
         shown[name] = {k: v.double().cpu().numpy().round(4).tolist() for k, v in parts.items()}
-    _show("basket", {"titles": titles[clicks.items[top]].tolist(), "models": shown})
+    names, counts = titles[clicks.items[top]].tolist(), clicks.counts[top].tolist()
+    _show("basket", {"titles": names, "counts": counts, "models": shown})
 
 
 def _show(kind: str, numbers: Mapping[str, object]) -> None:

@@ -16,7 +16,7 @@ from stylerec.data.boutique import Boutique
 from stylerec.data.clicks import Clicks, binary_matrix
 from stylerec.data.shop import Shop
 from stylerec.data.timed import TimedClicks
-from stylerec.dpp.kernel import mean_gradient
+from stylerec.dpp.gradient import Batch, mean_gradient
 from stylerec.evaluation.ranking import auc
 from stylerec.recommenders.baselines import ItemCosine
 from stylerec.recommenders.carousels import OTHERS
@@ -110,7 +110,7 @@ def step_cost(n_items: int, rank: int) -> tuple[float, float]:
     seconds = []
     for _ in range(3):
         started = time.perf_counter()
-        mean_gradient(traits, baskets)
+        mean_gradient(traits, Batch(baskets))
         seconds.append(time.perf_counter() - started)
     return min(seconds), traits.nbytes / 1e6
 

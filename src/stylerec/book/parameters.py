@@ -30,7 +30,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "rated_share": (0.02, 1),
     "wanted_lift": (0, 100),
     "smallest_gain": (0.01, 10),
-    "rank": (1, 500),
+    "rank": (0, 500),
     "largest_basket": (2, 500),
     "steps": (1, 1_000_000),
     "n_samples": (1, 2000),

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
+import pandas as pd
+
 from stylerec.book.page import compare
-from stylerec.chapters.dpp import Baskets
+from stylerec.chapters.dpp import Baskets, Fitted
 from stylerec.chapters.injection import HEADLINE, Sweep
 from stylerec.chapters.lists import Models, that_fit
 from stylerec.chapters.results import Results
@@ -102,11 +104,25 @@ def about_wishes(results: Results, dataset: str, group: str) -> list[str]:
     return said
 
 
-def about_baskets(baskets: Baskets, with_rank: bool = True) -> str:
+def about_baskets(baskets: Baskets) -> str:
     sizes, largest = baskets.sizes, baskets.settings.largest_basket
     return (
         f"It has {len(baskets.train.items):,} items. Of its {len(sizes):,} baskets we leave out "
         f"{(sizes < 2).sum():,} with one item and {(sizes > largest).sum():,} with over "
         f"{largest}. Then {len(baskets.train):,} train, {len(baskets.validation):,} validate and "
-        f"{len(baskets.test):,} test.{f' The rank is {baskets.rank}.' * with_rank}"
+        f"{len(baskets.test):,} test."
     )
+
+
+def about_ranks(models: Fitted) -> str:
+    point, chain = (vars(models[name][0])["rank"] for name in ("dpp", "dpp-bayes"))
+    return f"The rank is {point} for dpp, and {chain} for dpp-bayes."
+
+
+def about_mixing(r_hats: pd.Series) -> str:
+    if r_hats.isna().any():
+        return "These chains are too short to be checked."
+    if r_hats.max() <= 1.05:
+        return f"The chains agree: the largest R-hat is {r_hats.max():.2f}."
+    doubtful = "; ".join(f"{name}, {value:.2f}" for name, value in r_hats[r_hats > 1.05].items())
+    return f"The chains have not fully mixed. R-hat is above 1.05 for: {doubtful}."

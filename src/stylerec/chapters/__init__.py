@@ -18,8 +18,8 @@ EXPORTS = {
     "03_scr": "popularity ials ease vae-liang vae-cf scr-no-lp scr ours",
     "04_injection": "one-hot-dial rerank-text rerank rerank-trained steered rerank-ease ours",
     "05_whisper": "random popularity bm25 bm25-expanded zero-shot whisper whisper-lite residual ours",
-    "06_dpp": "popularity co-occurrence associative poisson logistic-mf dpp-full-rank "
-    "section-popularity dpp dpp-bayes ndpp ours",
+    "06_dpp": "popularity co-occurrence ease associative poisson logistic-mf dpp-full-rank "
+    "section-popularity dpp dpp-bayes ndpp mixture ours",
 }
 
 

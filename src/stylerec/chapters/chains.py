@@ -1,12 +1,14 @@
 """Checks on a sampler. V times any rotation is the same model, so V's own entries tell nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import torch
 from arviz_stats.base import array_stats
 
+from stylerec.chapters.cache import cached
 from stylerec.dpp.kernel import log_probability
 from stylerec.dpp.models import BayesianDPP
 from stylerec.dpp.sets import marginals
@@ -29,6 +31,16 @@ def traces(chain: BayesianDPP) -> pd.DataFrame:
     }
     found = pd.DataFrame({name: values.cpu().numpy() for name, values in columns.items()})
     return found.assign(**{"the prior's precision γ": chain.precisions})
+
+
+def of(chains: Sequence[BayesianDPP]) -> list[pd.DataFrame]:
+    """The traces of some chains. R-hat needs two, so a lone chain gets a partner."""
+    if len(chains) == 1:
+        chains = [
+            *chains,
+            cached(replace(chains[0], seed=chains[0].seed + 1).fit, chains[0].clicks),
+        ]
+    return [traces(chain) for chain in chains]
 
 
 def convergence(chains: Sequence[pd.DataFrame]) -> pd.DataFrame:

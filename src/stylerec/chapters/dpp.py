@@ -1,7 +1,8 @@
 """Chapter 6: determinantal point processes and their rivals, on completing a basket."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.results import Results
 from stylerec.data import Clicks, Shop
+from stylerec.dpp.averaged import BayesianMixture
 from stylerec.dpp.base import Determinantal
 from stylerec.dpp.full_rank import MAX_ITEMS, FullRankDPP
+from stylerec.dpp.independent import IndependentMixture
 from stylerec.dpp.logistic import LogisticFactors
 from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import BayesianDPP, LowRankDPP
@@ -21,16 +24,41 @@ from stylerec.dpp.nonsymmetric import NonsymmetricDPP
 from stylerec.dpp.poisson import PoissonFactors
 from stylerec.dpp.rules import AssociationRules
 from stylerec.dpp.sections import SectionPopularity
+from stylerec.evaluation import ranking
 from stylerec.evaluation.intervals import of_means
 from stylerec.evaluation.ranking import percentile_rank, rank_hidden, recall
-from stylerec.evaluation.splits import HeldOut, fixed_parts, split_users
-from stylerec.recommenders.base import Recommender
-from stylerec.recommenders.baselines import CoOccurrence, Popularity
+from stylerec.evaluation.splits import HeldOut, fixed_parts, hide, split_users
+from stylerec.recommenders.base import Recommender, Recommends
+from stylerec.recommenders.baselines import EASE, CoOccurrence, Popularity
 
 TABLES = ("baskets", "carts")
 MAX_TEST = 20_000
-# These are for a small catalogue.
-BEYOND: dict[str, type[Determinantal]] = {"ndpp": NonsymmetricDPP, "ours": MixtureDPP}
+RANKS = (6, 12, 30, 60)  # for validation to choose among; each is raised to the largest basket
+USUAL_RANK = 30  # where there is no search
+MAX_PAIRS = 2_000_000  # in all the baskets: up to here, a chain's every step reads them all
+SMOOTHING = (1, 3, 10, 30, 100, 300)
+COUNTING = (0.02, 0.1, 0.3, 0.6, 0.9, 1)  # co-occurrence's share in `ours`
+MAIN = [
+    "popularity",
+    "co-occurrence",
+    "ease",
+    "logistic-mf",
+    "dpp-full-rank",
+    "dpp",
+    "dpp-bayes",
+    "mixture",
+    "ours",
+]
+ONLY_IF_SMALL = {"ease", "dpp-full-rank", "section-popularity", "ndpp", "mixture", "ours"}
+FURTHER = ["associative", "poisson", "section-popularity", "ndpp"]  # on the companion page
+RIVALS = {  # the source's four, in words
+    "dpp-full-rank": "a full-rank DPP",
+    "poisson": "Poisson factorisation",
+    "associative": "an associative classifier",
+    "logistic-mf": "RecoMF (our stand-in, trained on the test's task)",
+}
+
+type Fitted = dict[str, Sequence[Recommender]]  # each has a run for each seed
 
 
 @dataclass
@@ -42,13 +70,33 @@ class Baskets(Prepared):
     test: HeldOut
 
     @property
-    def rank(self) -> int:
-        return rank_for(self.usable, self.settings)
+    def largest(self) -> int:
+        return int(self.usable.sizes.max())
+
+    @property
+    def ranks(self) -> list[int]:
+        """The ranks that validation chooses among."""
+        usual = RANKS if self.is_small else [USUAL_RANK]
+        asked = [self.settings.rank] if self.settings.rank else usual
+        return sorted({max(rank, self.largest) for rank in asked})
+
+    @cached_property
+    def trials(self) -> HeldOut:
+        """The validation baskets five times over, each time with an item hidden afresh."""
+        repeated = self.validation.whole().rows(np.tile(np.arange(len(self.validation)), 5))
+        return hide(repeated, 0, self.settings.seed + 1).at_most(8000)
 
     @property
     def is_small(self) -> bool:
         """Whether the catalogue is small enough for the costly models."""
         return len(self.train.items) <= MAX_ITEMS
+
+    def allows(self, names: Iterable[str]) -> list[str]:
+        """Those of the models that suit this shop."""
+        names = [name for name in names if self.is_small or name not in ONLY_IF_SMALL]
+        if "section-popularity" in names and SectionPopularity().fit(self.train).n_sections < 2:
+            names.remove("section-popularity")
+        return names
 
 
 def prepare(shop: Shop, settings: Settings) -> Baskets:
@@ -63,9 +111,7 @@ def prepare(shop: Shop, settings: Settings) -> Baskets:
     baskets = Baskets(
         shop, settings, every.sizes, usable, split.train, split.validation, split.test
     )
-    settings.require_export(
-        [*rivals(baskets), "dpp", "dpp-bayes", *(BEYOND if baskets.is_small else ())]
-    )
+    settings.require_export(baskets.allows(MAIN + FURTHER))
     return baskets
 
 
@@ -73,73 +119,134 @@ def all_baskets(shop: Shop) -> Clicks:
     return Clicks.from_table(shop["baskets"], shop.item_ids, by="basket_id")
 
 
-def rank_for(baskets: Clicks, settings: Settings) -> int:
-    """As asked, or the size of the largest basket if that is more."""
-    return max(settings.rank, int(baskets.sizes.max()))
-
-
 def fit[Model: Determinantal](
     kind: type[Model], train: Clicks, settings: Settings, **changes: Any
 ) -> Model:
+    """The rank is as asked, or the size of the largest basket if that is more."""
     usual = {"steps": settings.steps, "seed": settings.seed, "device": settings.device}
-    return cached(kind(**{"rank": rank_for(train, settings), **usual, **changes}).fit, train)
+    usual["rank"] = max(settings.rank, int(train.sizes.max()))
+    return cached(kind(**usual | changes).fit, train)
 
 
-def fit_seeds[Model: Determinantal](
-    kind: type[Model], baskets: Baskets, **changes: Any
-) -> list[Model]:
-    settings = baskets.settings.but(rank=baskets.rank)
-    seeds = settings.seeds[: None if baskets.is_small else 1]
-    return [fit(kind, baskets.train, settings, seed=seed, **changes) for seed in seeds]
-
-
-def sample_from(point: LowRankDPP, baskets: Baskets, offset: int = 0) -> BayesianDPP:
-    """A chain that starts at a point estimate."""
+def sample_from(point: LowRankDPP, baskets: Baskets, **changes: Any) -> BayesianDPP:
+    """A chain that starts at a point estimate. Where it can read every basket in every step, its
+    gradient has no noise, so it takes far longer steps, with less friction."""
     n_samples = baskets.settings.n_samples
     kept = n_samples if baskets.is_small else min(n_samples, 8)  # each must score every item
-    length: dict[str, Any] = {
-        "burn_in": 12 * n_samples if baskets.is_small else 300,
-        "n_samples": kept,
-    }
-    chain = BayesianDPP(rank=point.rank, seed=point.seed + offset, device=point.device, **length)
-    chain.start, chain.thinning = point.samples[0], 15 * n_samples // kept
-    return cached(chain.fit, baskets.train)
+    chain: dict[str, Any] = {"rank": point.rank, "seed": point.seed, "device": point.device}
+    chain |= {"burn_in": 3 * n_samples, "n_samples": kept, "thinning": 10 * n_samples // kept}
+    if baskets.is_small and (baskets.usable.sizes**2).sum() <= MAX_PAIRS:
+        chain |= {"batch_size": len(baskets.usable), "step_size": 0.2, "friction": 0.015}
+    return cached(BayesianDPP(start=point.samples[0], **chain | changes).fit, point.clicks)
 
 
-def rivals(baskets: Baskets) -> dict[str, Recommender]:
-    settings = baskets.settings
-    found: dict[str, Recommender] = {"popularity": Popularity(), "co-occurrence": CoOccurrence()}
-    found |= {"associative": AssociationRules(), "poisson": PoissonFactors(seed=settings.seed)}
-    found["logistic-mf"] = LogisticFactors(seed=settings.seed)
-    if baskets.is_small:
-        found["dpp-full-rank"] = FullRankDPP(
-            steps=settings.steps, seed=settings.seed, device=settings.device
-        )
-        if SectionPopularity().fit(baskets.train).n_sections > 1:
-            found["section-popularity"] = SectionPopularity()
+def fit_at(baskets: Baskets, name: str, rank: int, seed: int) -> LowRankDPP:
+    """`dpp` or `dpp-bayes`."""
+    point = fit(LowRankDPP, baskets.train, baskets.settings, rank=rank, seed=seed)
+    return point if name == "dpp" else sample_from(point, baskets)
+
+
+def rank_search(baskets: Baskets) -> pd.DataFrame:
+    """The validation MPR of `dpp` and of `dpp-bayes`, with a row for each rank."""
+    found, seed = pd.DataFrame(index=baskets.ranks), baskets.settings.seed
+    for name in ("dpp", "dpp-bayes"):
+        models = [fit_at(baskets, name, rank, seed) for rank in baskets.ranks]
+        found[name] = [validation_mpr(baskets, model) for model in models]
     return found
 
 
-def compare(baskets: Baskets, results: Results) -> dict[str, Sequence[Recommender]]:
-    models: dict[str, Sequence[Recommender]] = {}
-    models |= {name: [cached(model.fit, baskets.train)] for name, model in rivals(baskets).items()}
-    models["dpp"] = points = fit_seeds(LowRankDPP, baskets)
-    models["dpp-bayes"] = [sample_from(point, baskets) for point in points]
-    for name, kind in BEYOND.items() if baskets.is_small else ():
-        models[name] = fit_seeds(kind, baskets, steps=1 + baskets.settings.steps // 2)
-    for name, runs in models.items():
-        record(baskets, results, name, runs)
+def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
+    settings, train = baskets.settings, baskets.train
+    seeds = settings.seeds[: None if baskets.is_small else 1]
+    match name:
+        case "dpp" | "dpp-bayes":
+            rank, *others = baskets.ranks
+            rank = int(rank_search(baskets)[name].idxmax()) if others else rank
+            return [fit_at(baskets, name, rank, seed) for seed in seeds]
+        case "mixture":
+            return [fit_mixture(baskets, seed=seed) for seed in seeds]
+        case "ours":
+            return [fit_ours(baskets)]
+        case "ndpp":
+            size = {
+                "rank": max(settings.rank or USUAL_RANK, baskets.largest),
+                "steps": 1 + settings.steps // 2,
+            }
+            return [fit(NonsymmetricDPP, train, settings, seed=seed, **size) for seed in seeds]
+        case "dpp-full-rank":
+            return [fit(FullRankDPP, train, settings)]
+        case "ease":
+            return [best(baskets, [EASE(penalty) for penalty in (1, 10, 100, 1000, 10_000)])]
+    rivals = {
+        "popularity": Popularity(),
+        "co-occurrence": CoOccurrence(),
+        "section-popularity": SectionPopularity(),
+        "associative": AssociationRules(),
+        "poisson": PoissonFactors(seed=settings.seed),
+        "logistic-mf": LogisticFactors(seed=settings.seed),
+    }
+    return [cached(rivals[name].fit, train)]
+
+
+def mixture_rank(baskets: Baskets) -> int:
+    """A mixture's vectors need only repel, and do that best with little room to spare."""
+    return max(baskets.settings.rank or baskets.largest + 2, baskets.largest)
+
+
+def fit_mixture(baskets: Baskets, **changes: Any) -> MixtureDPP:
+    size = {"rank": mixture_rank(baskets), "steps": 1 + baskets.settings.steps // 2}
+    return fit(MixtureDPP, baskets.train, baskets.settings, **size | changes)
+
+
+def fit_ours(baskets: Baskets) -> BayesianMixture:
+    """One run pools three chains. Validation chooses co-occurrence's share."""
+    settings = baskets.settings
+    length = {"steps": 1 + settings.steps // 8, "n_samples": 1 + settings.n_samples // 4}
+    model = fit(BayesianMixture, baskets.train, settings, rank=mixture_rank(baskets), **length)
+    sampled, counted = cached(model.parts, (trials := baskets.trials).shown.matrix)
+
+    def blended_mpr(share: float) -> float:
+        scores = (1 - share) * sampled + share * counted
+        return percentile_rank(ranking.rank(scores, trials.hidden, trials.shown.matrix)).mean()
+
+    model.counting = max(COUNTING, key=blended_mpr)
+    return model
+
+
+def best[Model: Recommends](baskets: Baskets, candidates: Iterable[Model]) -> Model:
+    fitted: list[Any] = [cached(model.fit, baskets.train) for model in candidates]
+    return max(fitted, key=lambda model: validation_mpr(baskets, model))
+
+
+def compare(baskets: Baskets, results: Results, names: Sequence[str] = MAIN) -> Fitted:
+    """Fit and test the named models, and also the one that `export_model` asks for."""
+    asked = getattr(baskets.settings, "export_model", "").split()
+    models: Fitted = {}
+    for name in baskets.allows(dict.fromkeys([*names, *asked])):
+        models[name] = fit_named(baskets, name)
+        record(baskets, results, name, models[name])
     return models
 
 
+def ablate(baskets: Baskets, results: Results) -> None:
+    """Test the mixture with no determinant, trained afresh, and tuned on validation."""
+    chosen = best(
+        baskets, [IndependentMixture(smoothing=s, seed=baskets.settings.seed) for s in SMOOTHING]
+    )
+    runs = [
+        cached(replace(chosen, seed=seed).fit, baskets.train) for seed in baskets.settings.seeds
+    ]
+    record(baskets, results, "independent-mixture", runs)
+
+
 def record(
-    baskets: Baskets, results: Results, model: str, runs: Sequence[Recommender], setting: str = ""
+    baskets: Baskets, results: Results, model: str, runs: Sequence[Recommends], setting: str = ""
 ) -> None:
     """Record MPR, the precisions and, for a model that has one, the log-likelihood on test."""
     name, test = baskets.shop.name, baskets.test
     ranks = [cached(rank_hidden, run.score, test) for run in runs]
     results.add(name, model, "mpr", [percentile_rank(r) for r in ranks], setting)
-    for k in (5,) if setting else sorted({5, *baskets.settings.ks}):
+    for k in sorted({5, *getattr(baskets.settings, "ks", ())}):
         results.add(name, model, f"precision@{k}", [recall(r, k) for r in ranks], setting)
     hits = np.mean([recall(r, 5) for r in ranks], axis=0)
     weights = np.maximum(baskets.train.counts[test.hidden.indices], 1) ** -0.5
@@ -150,8 +257,8 @@ def record(
         results.add(name, model, "log-likelihood", found, setting)
 
 
-def validation_mpr(baskets: Baskets, model: Recommender) -> float:
-    return float(percentile_rank(rank_hidden(model.score, baskets.validation)).mean())
+def validation_mpr(baskets: Baskets, model: Recommends) -> float:
+    return float(percentile_rank(cached(rank_hidden, model.score, baskets.trials)).mean())
 
 
 def completions(shop: Shop, model: Recommender) -> pd.DataFrame:
@@ -162,7 +269,7 @@ def completions(shop: Shop, model: Recommender) -> pd.DataFrame:
     return found.rename(columns={"user_id": "basket_id"})
 
 
-def export(baskets: Baskets, models: dict[str, Sequence[Recommender]]) -> Export:
+def export(baskets: Baskets, models: Fitted) -> Export:
     def refit(name: str) -> tuple[Recommender, pd.DataFrame]:
         model = cached(replace(models[name][0]).fit, baskets.usable)
         return model, completions(baskets.shop, model)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from stylerec.compute import seeded
 from stylerec.data.clicks import Clicks
+from stylerec.dpp.gradient import Batch
 from stylerec.dpp.kernel import check_rank
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
@@ -60,7 +61,7 @@ class Determinantal(Recommender, ABC):
         self,
         clicks: Clicks,
         parameters: list[Tensor],
-        set_gradients: Callable[[sparse.csr_array], None],
+        set_gradients: Callable[[Batch], None],
     ) -> None:
         """Gradient ascent by Adam, a random batch of baskets at a time."""
         optimiser = torch.optim.Adam(parameters, maximize=True, fused=True)
@@ -76,8 +77,10 @@ class Determinantal(Recommender, ABC):
             optimiser.step()
             schedule.step()
 
-    def _batches(self, clicks: Clicks, count: int) -> Iterator[sparse.csr_array]:
-        rng = np.random.default_rng(int(torch.randint(2**31, ())))
-        size = min(self.batch_size, len(clicks))
+    def _batches(self, clicks: Clicks, count: int) -> Iterator[Batch]:
+        rng, whole = np.random.default_rng(int(torch.randint(2**31, ()))), Batch(clicks.matrix)
         for _ in progress(count, type(self).__name__):
-            yield clicks.matrix[rng.choice(len(clicks), size, replace=False)]
+            if self.batch_size >= len(clicks):
+                yield whole
+            else:
+                yield Batch(clicks.matrix[rng.choice(len(clicks), self.batch_size, replace=False)])

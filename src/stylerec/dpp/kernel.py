@@ -64,22 +64,6 @@ def log_probability(traits: Tensor, baskets: sparse.csr_array) -> Tensor:
     return log_volume(traits, baskets) - torch.logdet(normaliser(traits))
 
 
-def mean_gradient(traits: Tensor, baskets: sparse.csr_array) -> Tensor:
-    """The gradient of the mean log probability with respect to V, in closed form."""
-    with wide_products():
-        gradient = traits @ (-2 * torch.linalg.inv(normaliser(traits)))  # every vector is pushed in
-    groups = list(gathered(traits, baskets))  # and a basket pulls its own apart
-    pulls = torch.cat([_inverse(v.bmm(v.mT)).mT.bmm(v).flatten(0, 1) for *_, v in groups])
-    items = torch.cat([items for _, items, _ in groups])
-    return gradient.index_add_(0, items, pulls.mul_(2 / baskets.shape[0]))
-
-
-def _inverse(squares: Tensor) -> Tensor:
-    """Cholesky's method is the quicker, but fails where rounding has flattened a volume."""
-    roots, failed = torch.linalg.cholesky_ex(squares)
-    return torch.linalg.inv_ex(squares).inverse if failed.any() else torch.cholesky_inverse(roots)
-
-
 def few_at_a_time(traits: Tensor, carts: sparse.csr_array) -> Iterator[tuple[np.ndarray, Tensor]]:
     """Carts of one size and their vectors, in pieces small enough to meet the whole catalogue."""
     for rows, _, vectors in gathered(traits, carts):

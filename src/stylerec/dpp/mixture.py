@@ -9,20 +9,55 @@ from torch import Tensor
 
 from stylerec.data.clicks import Clicks
 from stylerec.dpp.base import Determinantal
-from stylerec.dpp.kernel import as_chances, gathered, log_volume, normaliser, squared_heights
+from stylerec.dpp.gradient import Batch
+from stylerec.dpp.kernel import as_chances, log_volume, normaliser, squared_heights
 
 
-def log_joint(traits: Tensor, taste: Tensor, shares: Tensor, baskets: sparse.csr_array) -> Tensor:
-    """Baskets × components: the log of the joint probability of each basket and each component.
+def stretched(traits: Tensor, taste: Tensor) -> Tensor:
+    """Components × items × rank: component c multiplies a squared length by exp(taste[i, c])."""
+    return (taste.T / 2).exp().contiguous()[:, :, None] * traits
 
-    Component c multiplies item i's squared length by exp(taste[i, c]), and so a basket's squared
-    volume by the product over its items. One determinant per basket therefore serves them all.
-    """
-    stretch = taste.new_empty(baskets.shape[0], len(shares))
-    for rows, _, tastes in gathered(taste, baskets):
-        stretch[rows] = tastes.sum(dim=1)
-    totals = torch.logdet(normaliser((taste.T / 2).exp()[:, :, None] * traits))
-    return log_volume(traits, baskets)[:, None] + stretch - totals + shares.log_softmax(dim=0)
+
+def log_priors(traits: Tensor, taste: Tensor, shares: Tensor) -> Tensor:
+    """The log of each component's share, over its normaliser."""
+    return shares.log_softmax(dim=0) - torch.logdet(normaliser(stretched(traits, taste)))
+
+
+def log_probability(
+    traits: Tensor, taste: Tensor, shares: Tensor, baskets: sparse.csr_array
+) -> Tensor:
+    """A component only stretches a basket's volume, so one determinant serves them all."""
+    traits, taste, shares = traits.double(), taste.double(), shares.double()
+    mixed = (_times(baskets, taste) + log_priors(traits, taste, shares)).logsumexp(dim=1)
+    return log_volume(traits, baskets) + mixed
+
+
+def mean_gradients(traits: Tensor, taste: Tensor, shares: Tensor, batch: Batch) -> list[Tensor]:
+    """The gradients of the mean log probability with respect to all three, in closed form."""
+    vectors = stretched(traits, taste)
+    roots = torch.linalg.cholesky_ex(normaliser(vectors)).L
+    totals = 2 * roots.diagonal(dim1=1, dim2=2).log().sum(dim=1)
+    belief = (_times(batch.baskets, taste) + (shares - totals)).softmax(
+        dim=1
+    )  # baskets × components
+    used = belief.mean(dim=0)
+    pushes = vectors @ torch.cholesky_inverse(roots)
+    pushes *= (used * (taste / 2).exp()).T[:, :, None]
+    return [
+        batch.pulls(traits) - 2 * pushes.sum(dim=0),
+        _times(batch.baskets.T, belief) / len(batch) - (pushes * traits).sum(dim=2).T,
+        used - shares.softmax(dim=0),
+    ]
+
+
+def next_item(traits: Tensor, taste: Tensor, shares: Tensor, carts: sparse.csr_array) -> Tensor:
+    """The cart says how likely each component is, and each has its favourites."""
+    belief = (_times(carts, taste) + log_priors(traits, taste, shares)).softmax(dim=1)
+    return as_chances((belief @ taste.T.exp()) * squared_heights(traits, carts), carts)
+
+
+def _times(matrix: sparse.sparray, values: Tensor) -> Tensor:
+    return torch.from_numpy(matrix @ values.cpu().numpy()).to(values)
 
 
 @dataclass
@@ -40,31 +75,17 @@ class MixtureDPP(Determinantal):
         shares = scale.new_zeros(self.components)
         shrink = self.penalty / self._counts(clicks)
 
-        def set_gradients(batch: sparse.csr_array) -> None:
+        def set_gradients(batch: Batch) -> None:
             traits = scale * shape
-            fit = log_joint(traits, taste, shares, batch).logsumexp(dim=1).mean()
-            cost = (shrink * traits**2).sum() + self.taste_penalty * taste.square().sum()
-            (fit - cost / 2 / len(clicks)).backward()
+            for_traits, for_taste, shares.grad = mean_gradients(traits, taste, shares, batch)
+            shape.grad = (for_traits - shrink * traits / len(clicks)) / scale
+            taste.grad = for_taste.contiguous() - self.taste_penalty * taste / len(clicks)
 
-        self._gradient_ascent(
-            clicks, [t.requires_grad_() for t in (shape, taste, shares)], set_gradients
-        )
-        self.traits, self.taste, self.shares = (
-            scale * shape.detach(),
-            taste.detach(),
-            shares.detach(),
-        )
+        self._gradient_ascent(clicks, [shape, taste, shares], set_gradients)
+        self.traits, self.taste, self.shares = scale * shape, taste, shares
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
-        """The cart gives a posterior over the components, and each has its favourites."""
-        possible = np.diff(histories.indptr) < self.rank
-        posterior = self.shares.new_zeros(histories.shape[0], self.components)
-        posterior[possible] = self._log_joint(histories[possible]).softmax(dim=1).to(posterior)
-        weights = (posterior @ self.taste.T.exp()) * squared_heights(self.traits, histories)
-        return as_chances(weights, histories).cpu().numpy()
+        return next_item(self.traits, self.taste, self.shares, histories).cpu().numpy()
 
     def log_likelihood(self, baskets: sparse.csr_array) -> np.ndarray:
-        return self._log_joint(baskets).logsumexp(dim=1).cpu().numpy()
-
-    def _log_joint(self, baskets: sparse.csr_array) -> Tensor:
-        return log_joint(self.traits.double(), self.taste.double(), self.shares.double(), baskets)
+        return log_probability(self.traits, self.taste, self.shares, baskets).cpu().numpy()

@@ -12,8 +12,9 @@ from torch import Tensor
 
 from stylerec.data.clicks import Clicks
 from stylerec.dpp.base import Determinantal
-from stylerec.dpp.kernel import as_chances, log_probability, mean_gradient, next_item
-from stylerec.dpp.sghmc import draw_precision, sghmc_step
+from stylerec.dpp.gradient import Batch, mean_gradient
+from stylerec.dpp.kernel import as_chances, log_probability, next_item
+from stylerec.dpp.sghmc import draw_precision, sghmc_step, step_for
 
 
 @dataclass
@@ -29,7 +30,7 @@ class LowRankDPP(Determinantal):
         scale, shape = self._random_vectors(clicks, self.rank)
         shrink = self.penalty / self._counts(clicks) / len(clicks)
 
-        def set_gradient(batch: sparse.csr_array) -> None:
+        def set_gradient(batch: Batch) -> None:
             traits = scale * shape
             shape.grad = mean_gradient(traits, batch).addcmul_(traits, -shrink).div_(scale)
 
@@ -57,7 +58,7 @@ class BayesianDPP(LowRankDPP):
     averaged over every step of the chain, and the samples' mean prediction is rescaled to agree.
     """
 
-    step_size: float = 0.005  # divided by the number of baskets
+    step_size: float = 0.005  # see `step_for`
     friction: float = 0.1
     burn_in: int = 1200
     n_samples: int = 100
@@ -87,9 +88,10 @@ class BayesianDPP(LowRankDPP):
     def run_chain(self, traits: Tensor, clicks: Clicks) -> Iterator[float]:
         """Move `traits` along one chain, in place, and yield γ after each step."""
         velocity, n_baskets = torch.zeros_like(traits), len(clicks)
+        step = step_for(traits, n_baskets, self.step_size)
         for batch in self._batches(clicks, self.burn_in + self.n_samples * self.thinning):
             precision = draw_precision(traits)
             # The batch stands in for all the baskets, so its mean is scaled up to their number.
             gradient = n_baskets * mean_gradient(traits, batch) - precision * traits
-            sghmc_step(traits, velocity, gradient, self.step_size / n_baskets, self.friction)
+            sghmc_step(traits, velocity, gradient, step, self.friction)
             yield precision

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from stylerec.data.clicks import Clicks
 from stylerec.dpp.base import Determinantal
+from stylerec.dpp.gradient import Batch
 from stylerec.dpp.kernel import as_chances, check_rank, few_at_a_time, gathered
 
 
@@ -37,9 +38,10 @@ class NonsymmetricDPP(Determinantal):
         scale, shape = self._random_vectors(clicks, self.rank + 2 * self.skew_rank)
         shrink = self.penalty / 2 / self._counts(clicks) / len(clicks)
 
-        def set_gradients(batch: sparse.csr_array) -> None:
+        def set_gradients(batch: Batch) -> None:
             traits = scale * shape
-            (self.log_probability(traits, batch).mean() - (shrink * traits**2).sum()).backward()
+            fit = self.log_probability(traits, batch.baskets).mean()
+            (fit - (shrink * traits**2).sum()).backward()
 
         self._gradient_ascent(clicks, [shape.requires_grad_()], set_gradients)
         self.traits = scale * shape.detach()

@@ -31,6 +31,7 @@ MODULES = {
     "whisper.pairs": "Pairs",
     "whisper.residual": "ResidualTowers",
     "whisper.serving": "Search",
+    "dpp.averaged": "BayesianMixture",
     "dpp.full_rank": "FullRankDPP",
     "dpp.logistic": "LogisticFactors",
     "dpp.mixture": "MixtureDPP",
