@@ -41,9 +41,9 @@
   ours: ours
 - chapter: 06_dpp
   question: 6. What completes her basket?
-  label: mean percentile rank, baby clothes
-  dataset: baby-apparel
+  label: mean percentile rank, outfits
+  dataset: polyvore
   metric: mpr
-  baseline: co-occurrence
+  baseline: logistic-mf
   source: dpp-bayes
   ours: ours

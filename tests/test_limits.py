@@ -42,7 +42,7 @@ def for_check(tmp_path_factory):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("6 -p rank 100000", "rank must be from 1 to 500"),
+        ("6 -p rank 100000", "rank must be from 0 to 500"),
         ("0 -p seed 20270105092300", "seed must be from 0 to 4,000,000,000"),
         ("1 -p ks [5,99999999999]", "ks must be from 1 to 10,000"),
         ("2 -p export_model pixel", "Did you mean pixels"),

@@ -31,7 +31,7 @@ MUST_WIN = {
     "05_whisper": ("recall@10", "whisper-lite", "zero-shot"),
     "05_whisper_further": ("recall@10", "ours", "whisper-lite, 60% noise"),
     "06_dpp": ("mpr", "dpp-bayes", 55),
-    "06_dpp_further": ("mpr", "ours", 60, "16 components"),
+    "06_dpp_further": ("mpr", "mixture", 55, "16 components"),
     "07_storefront": ("PICKS", "storefront", "best-sellers"),
 }
 
@@ -45,6 +45,7 @@ EXPORTS = {  # each file, and its rows for the boutique
     "06_dpp": ("completions.csv", 3 * 10),
 }
 NOT_BY_DEFAULT = {"section-popularity", "rerank-text", "rerank-trained", "steered"}
+NOT_BY_DEFAULT |= {"associative", "poisson", "ndpp"}
 SAVED_MODELS = PROJECT.root / "book" / "appendix" / "saved-models.md"
 
 

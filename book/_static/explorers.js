@@ -20,7 +20,8 @@
   const labelled = (name, control) => make("label", {}, make("span", {}, name), control);
   const dot = (a, b) => a.reduce((sum, value, n) => sum + value * b[n], 0);
   const total = (values) => values.reduce((sum, value) => sum + value, 0);
-  const percent = (share) => `${(100 * share).toFixed(1)}%`;
+  const percent = (share) => (share > 0 && share < 5e-4 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
+  const shortened = (text) => ([...text].length > 70 ? `${[...text].slice(0, 69).join("")}…` : text);
 
   function injection(root, { readers, styles, strengths, titles, truth, lists }) {
     const names = readers.map((_, n) => `Reader ${n + 1}`);
@@ -54,7 +55,7 @@
     root.oninput();
   }
 
-  // The next item's chances under a mixture of DPPs: squared heights, times the likely kinds' tastes.
+  // The next item's chances under a mixture of DPPs: squared heights, times the likely types' tastes.
   function nextItem({ traits, taste, prior }, cart) {
     let rest = traits;
     for (const item of cart) {
@@ -75,43 +76,74 @@
     return weights.map((weight) => weight / total(weights));
   }
 
-  function basket(root, { titles, models }) {
+  function basket(root, { titles, counts, models }) {
     let cart = [];
-    const picker = make("select", { name: "product" }, make("option", { value: "" }, "Choose…"));
-    picker.append(...options(titles));
-    const [held, columns] = [make("p"), make("div", { class: "columns", "aria-live": "polite" })];
+    const rank = Math.min(...Object.values(models).map((model) => model.traits[0].length));
+    const sorted = options(titles.map(shortened)).sort((a, b) => a.text.localeCompare(b.text));
+    const prompt = make("option", { value: "" }, "Choose…");
+    const picker = make("select", { name: "product" }, prompt, ...sorted);
+    const add = button("Add", "add", () => picker.value && put(Number(picker.value)));
+    const clear = button("Clear", "clear", () => draw([]));
+    const [status, held] = [make("p", { role: "status" }), make("p")];
+    const columns = make("div", { class: "columns", "aria-live": "polite" });
     const about = `Chances are among the ${titles.length} best-sellers. Click an offer to add it.`;
-    const panel = make("div", { class: "controls" }, labelled("Add a product", picker));
-    root.append(panel, held, columns, make("small", {}, about));
+    const panel = make("div", { class: "controls" }, labelled("A product", picker), add, clear);
+    root.append(panel, status, held, columns, make("small", {}, about));
 
-    function button(text, kind, newCart) {
-      const element = make("button", { type: "button", class: kind }, text);
-      element.onclick = () => draw(newCart);
+    function button(text, kind, act, attributes = {}) {
+      const element = make("button", { type: "button", class: kind, ...attributes }, text);
+      // The second half of a double click would land on whatever took this button's place.
+      element.onclick = (event) => event.detail > 1 || act();
       return element;
     }
 
-    function draw(newCart) {
-      cart = [...new Set(newCart)];
-      const without = (item) => cart.filter((other) => other !== item);
-      const chips = cart.map((item) => button(`${titles[item]} ✕`, "chip", without(item)));
-      held.replaceChildren(cart.length ? "In the basket: " : "The basket is empty.", ...chips);
-      columns.replaceChildren(
-        ...Object.entries(models).map(([name, model]) => {
-          const chances = nextItem(model, cart);
-          const best = [...chances.keys()].filter((item) => !cart.includes(item));
-          best.sort((a, b) => chances[b] - chances[a]);
-          const rows = best.slice(0, 5).map((item) => {
-            const offer = button(titles[item], "title", [...cart, item]);
-            return make("li", {}, make("small", {}, percent(chances[item])), offer);
-          });
-          return make("div", {}, make("strong", {}, name), make("ol", { class: "offers" }, ...rows));
-        }),
-      );
+    function put(item) {
+      if (cart.length < rank) draw([...new Set([...cart, item])]);
     }
 
-    picker.onchange = () => {
-      if (picker.value) draw([...cart, Number(picker.value)]);
-      picker.value = "";
+    // A DPP has no opinion on an empty or a full cart, so the library gives the best-sellers.
+    function offers(model) {
+      const scores = cart.length && cart.length < rank ? nextItem(model, cart) : counts;
+      const best = [...scores.keys()].filter((item) => !cart.includes(item));
+      best.sort((a, b) => scores[b] - scores[a]);
+      return best.slice(0, 5).map((item) => {
+        const score = scores === counts ? counts[item].toLocaleString("en") : percent(scores[item]);
+        const offer = button(shortened(titles[item]), "title", () => put(item), { title: titles[item] });
+        offer.disabled = cart.length >= rank;
+        return make("li", {}, make("small", {}, score), offer);
+      });
+    }
+
+    function summary() {
+      const fallback = "The lists show the best-sellers, and how many baskets held each.";
+      if (!cart.length) return `The basket is empty. ${fallback}`;
+      const count = `${cart.length} of at most ${rank} items`;
+      if (cart.length < rank) return `${count}. Click one to remove it.`;
+      return `${count}: that is the rank, so no larger basket is possible. ${fallback}`;
+    }
+
+    function draw(newCart) {
+      const area = [held, columns].find((part) => part.contains(document.activeElement));
+      const buttons = () => [...area.querySelectorAll("button:enabled")];
+      const place = area && buttons().indexOf(document.activeElement);
+      cart = newCart;
+      const chip = (item) => {
+        const remove = () => draw(cart.filter((other) => other !== item));
+        return button(`${shortened(titles[item])} ✕`, "chip", remove, { title: titles[item] });
+      };
+      const column = ([name, model]) =>
+        make("div", {}, make("strong", {}, name), make("ol", { class: "offers" }, ...offers(model)));
+      status.textContent = summary();
+      held.replaceChildren(...cart.map(chip));
+      columns.replaceChildren(...Object.entries(models).map(column));
+      if (area) (buttons()[place] ?? buttons().at(-1) ?? clear).focus({ preventScroll: true });
+    }
+
+    picker.onkeydown = (event) => {
+      if (event.key.startsWith("Arrow")) event.stopPropagation(); // the theme would turn the page
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      add.click();
     };
     draw(cart);
   }
@@ -129,9 +161,11 @@
       const tip = make("circle", { r: 0.2, tabindex: 0, role: "application", "aria-label": hint });
       const [shaft, label] = [make("line", { class: "shaft" }), make("text", {}, name)];
       const move = (...place) => {
-        tips[n] = place.map((value) => Math.max(-REACH, Math.min(REACH, value)));
+        tips[n] = place.map((value) => Math.round(10 * Math.max(-REACH, Math.min(REACH, value))) / 10);
         draw();
       };
+      // A browser ignores touch-action inside a picture, and would scroll the page.
+      tip.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
       tip.onpointerdown = (event) => tip.setPointerCapture(event.pointerId);
       tip.onpointermove = (event) => {
         if (!event.buttons) return;
@@ -160,15 +194,17 @@
         const place = `translate(${Math.max(-1.8, x)} ${-y + (n ? -0.3 : 0.52)})`;
         set(arrows[n].label, { transform: `${place} scale(0.02)` });
       });
-      const volumes = [1, dot(a, a), dot(b, b), (a[0] * b[1] - a[1] * b[0]) ** 2];
+      const size = Math.abs(Math.round(100 * (a[0] * b[1] - a[1] * b[0]))) / 100;
+      const volumes = [1, dot(a, a), dot(b, b), size ** 2];
       const [neither, first, second, both] = volumes.map((volume) => volume / total(volumes));
-      const lift = both / ((first + both) * (second + both)) || 0;
+      const lift = both / ((first + both) * (second + both));
       const rows = [
+        ["area", size.toFixed(2)],
         ["neither", percent(neither)],
         [`only ${names[0]}`, percent(first)],
         [`only ${names[1]}`, percent(second)],
         ["both", percent(both)],
-        ["lift", lift.toFixed(2)],
+        ["lift", Number.isNaN(lift) ? "none: an item never sells" : lift.toFixed(2)],
       ];
       const cells = ([name, value]) => [make("th", {}, name), make("td", {}, value)];
       table.replaceChildren(...rows.map((row) => make("tr", {}, ...cells(row))));

@@ -22,6 +22,7 @@ from stylerec.chapters.pictures import IMAGENET_DEFAULT, split_pictures
 from stylerec.compute import fast_products, keep_freed_memory, wide_products
 from stylerec.data import load
 from stylerec.dpp import kernel
+from stylerec.dpp.gradient import Batch, mean_gradient
 from stylerec.dpp.models import LowRankDPP
 from stylerec.personas.backbones import Pretrained
 from stylerec.personas.features import Features
@@ -132,6 +133,9 @@ def dpp():
         (volumes.mean() - torch.logdet(kernel.normaliser(traits))).backward()
         return traits.grad
 
+    def closed_form(traits, batch):
+        return mean_gradient(traits, Batch(batch))
+
     def epoch(gradient, batches):
         optimiser = torch.optim.Adam([moved := traits.clone()], 1e-5, maximize=True, fused=True)
         for batch in batches:
@@ -140,9 +144,9 @@ def dpp():
 
     plain, tuned = (partial(by_autograd, look_up_once=once) for once in (False, True))
     expected = tuned(traits.double(), batches[0])
-    for gradient in (kernel.mean_gradient, plain):
+    for gradient in (closed_form, plain):
         assert (gradient(traits, batches[0]) - expected).norm() < 1e-3 * expected.norm()
-    runners = {"ours": partial(epoch, kernel.mean_gradient, batches)}
+    runners = {"ours": partial(epoch, closed_form, batches)}
     runners |= {
         "plain": partial(epoch, plain, batches[:4]),
         "tuned": partial(epoch, tuned, batches),

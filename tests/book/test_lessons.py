@@ -14,7 +14,9 @@ from stylerec.book.runner.project import Project, has_tag
 from stylerec.chapters import lessons
 
 CHAPTERS = Project(Path(__file__).parents[2]).chapters()
-LESSONS = [c for c in CHAPTERS if c.name in ("00_start", "01_baselines", "03_scr", "04_injection")]
+LESSONS = [
+    c for c in CHAPTERS if not c.is_companion and c.name[:2] in ("00", "01", "03", "04", "06")
+]
 LONGEST = 22  # lines, blank ones included
 
 

@@ -158,3 +158,15 @@ def test_each_cleaning_rule_removes_its_own_line():
         [2],
         [3],
     ]
+
+
+def test_polyvore_keeps_the_makers_split_and_tells_namesakes_apart(tmp_path):
+    made = {
+        "category_id.txt": "2 Day Dresses\n3 Hats\n4 Sofas\n5 Hats\n",
+        "train_no_dup_new_100.json": json.dumps([{"items_category": [2, 3], "set_id": "a"}]),
+        "test_no_dup_new_100.json": json.dumps([{"items_category": [5], "set_id": "b"}]),
+    }
+    tables = public.polyvore(files(tmp_path, made))
+    assert tables["items"]["title"].tolist() == ["Day Dresses", "Hats (3)", "Hats (5)"]
+    rows = [["a", "2", "train"], ["a", "3", "train"], ["b", "5", "test"]]
+    assert tables["baskets"].to_numpy().tolist() == rows

@@ -14,7 +14,10 @@ from scipy.sparse import csr_array
 from stylerec.chapters import dpp
 from stylerec.chapters.results import Results
 from stylerec.data import Clicks
-from stylerec.dpp import full_rank
+from stylerec.dpp import full_rank, mixture
+from stylerec.dpp.averaged import BayesianMixture
+from stylerec.dpp.gradient import Batch
+from stylerec.dpp.independent import IndependentMixture
 from stylerec.dpp.logistic import LogisticFactors
 from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import BayesianDPP, LowRankDPP
@@ -23,7 +26,7 @@ from stylerec.dpp.poisson import PoissonFactors
 from stylerec.dpp.rules import AssociationRules
 from stylerec.dpp.sections import SectionPopularity
 from stylerec.errors import StyleRecError
-from stylerec.recommenders.baselines import Popularity
+from stylerec.recommenders.baselines import CoOccurrence, Popularity
 
 SUBSETS = np.array(list(product([0, 1], repeat=4)))
 
@@ -72,6 +75,7 @@ def test_probabilities_and_conditionals_match_brute_force(make, seed):
         (LowRankDPP(rank=8, steps=200), False),
         (NonsymmetricDPP(rank=8, skew_rank=4, steps=200), True),
         (MixtureDPP(rank=8, components=4, steps=200), True),
+        (BayesianMixture(rank=8, components=4, chains=1, n_samples=5, counting=0), True),
         (PoissonFactors(factors=3), True),
         (LogisticFactors(steps=100, batch_size=300), True),
         (AssociationRules(), True),
@@ -82,6 +86,42 @@ def test_only_the_symmetric_dpp_misses_a_rare_pair_that_goes_together(model, att
     chances = np.where(rng.random((1500, 1)) < 0.15, [0.9] * 2 + [0.05] * 6, [0.01] * 2 + [0.4] * 6)
     model.fit(as_clicks(rng.random(chances.shape) < chances))
     assert (model.recommend_from({"cart": ["0"]}, k=1)["item_id"].item() == "1") == attracts
+
+
+@given(st.integers(0, 10_000))
+def test_the_mixtures_gradients_match_autograd_through_every_subset(seed):
+    rng = np.random.default_rng(seed)
+    weights = [torch.tensor(rng.normal(size=size)) for size in ((4, 5), (4, 3), 3)]
+
+    def mean_log_probability(V, taste, shares):
+        kernels = [(W := V * (column[:, None] / 2).exp()) @ W.T for column in taste.T]
+        volumes = torch.stack(
+            [torch.stack([L[row > 0][:, row > 0].det() for row in SUBSETS]) for L in kernels]
+        )
+        return (shares.softmax(dim=0) @ (volumes / volumes.sum(dim=1, keepdim=True))).log().mean()
+
+    found = mixture.mean_gradients(*weights, Batch(csr_array(SUBSETS)))
+    expected = torch.autograd.grad(
+        mean_log_probability(*(w.requires_grad_() for w in weights)), weights
+    )
+    for ours, truth in zip(found, expected, strict=True):
+        assert ours.numpy() == pytest.approx(truth.numpy(), rel=1e-4, abs=1e-7)
+
+
+def test_a_cart_as_large_as_the_rank_is_completed_by_counting():
+    baskets = as_clicks([[1, 1, 0, 0, 0]] * 3 + [[0, 1, 1, 0, 0]] + [[0, 0, 0, 1, 1]] * 9)
+    ours = BayesianMixture(rank=2, components=2, steps=5, n_samples=1).fit(baskets)
+    for model in (ours, CoOccurrence().fit(baskets)):
+        assert model.recommend_from({"cart": ["0", "1"]}, k=1)["item_id"].item() == "2"
+
+
+def test_the_independent_mixture_recovers_planted_types():
+    rng, types = np.random.default_rng(0), np.array([[0.8] * 3 + [0.1] * 3, [0.05] * 3 + [0.6] * 3])
+    chances = types[rng.integers(2, size=5000)]
+    model = IndependentMixture(2).fit(as_clicks(rng.random(chances.shape) < chances))
+    found = (model.odds / (1 + model.odds)).T
+    assert found[np.argsort(-found[:, 0])] == pytest.approx(types, abs=0.03)
+    assert model.score(csr_array([[1.0, 1, 0, 0, 0, 0]]))[0, 2] == pytest.approx(4, rel=0.2)
 
 
 @given(st.integers(0, 10_000), st.integers(1, 6))
@@ -97,7 +137,9 @@ def test_rules_match_brute_force(seed, support):
         assert not cart.any() or found == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("kind", [LowRankDPP, BayesianDPP, NonsymmetricDPP, MixtureDPP])
+@pytest.mark.parametrize(
+    "kind", [LowRankDPP, BayesianDPP, NonsymmetricDPP, MixtureDPP, BayesianMixture]
+)
 def test_a_basket_beyond_the_rank_is_refused(kind):
     with pytest.raises(StyleRecError, match="Raise the rank to 4"):
         kind(rank=3).fit(as_clicks(SUBSETS))
@@ -129,7 +171,7 @@ def test_a_sections_own_items_come_before_the_best_sellers():
 
 def test_weighted_precision_by_hand(boutique, settings_of):
     baskets, results = dpp.prepare(boutique.shop, settings_of("6", rank=2)), Results()
-    assert baskets.rank == baskets.usable.sizes.max() > 2
+    assert baskets.ranks == [baskets.usable.sizes.max()]
     model = Popularity().fit(baskets.train)
     model.counts += np.linspace(0, 0.5, len(model.counts))  # no ties
     dpp.record(baskets, results, "popularity", [model])

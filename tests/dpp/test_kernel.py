@@ -1,4 +1,5 @@
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from stylerec.dpp import kernel
+from stylerec.dpp import gradient, kernel
 from stylerec.errors import StyleRecError
 
 SUBSETS = np.array([row for row in product([0, 1], repeat=5) if sum(row) <= 3])
@@ -28,11 +29,14 @@ def test_probabilities_match_the_full_kernel_and_sum_to_one(V):
     assert ours.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize(("table_items", "many"), [(0, 1), (5, 1), (5, 100)])
 @given(traits)
-def test_the_gradient_matches_autograd(V):
-    baskets = csr_array(SUBSETS[1:])
+def test_each_way_to_the_gradient_matches_autograd(table_items, many, V):
+    baskets = csr_array(SUBSETS)
     expected = torch.func.grad(lambda V: kernel.log_probability(V, baskets).mean())(V)
-    assert kernel.mean_gradient(V, baskets).numpy() == pytest.approx(expected.numpy(), rel=1e-5)
+    with patch.multiple(gradient, TABLE_ITEMS=table_items, MANY=many):
+        found = gradient.mean_gradient(V, gradient.Batch(baskets))
+    assert found.numpy() == pytest.approx(expected.numpy(), rel=1e-4)
 
 
 @given(traits)

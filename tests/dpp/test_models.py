@@ -12,6 +12,7 @@ from stylerec.data import Clicks
 from stylerec.dpp import models
 from stylerec.dpp.kernel import log_probability
 from stylerec.dpp.sghmc import draw_precision
+from stylerec.errors import StyleRecError
 
 
 def as_clicks(dense):
@@ -92,6 +93,12 @@ def test_convergence_on_chains_with_a_known_answer():
     found = convergence([pd.DataFrame({"mixed": x, "apart": x + n}) for n, x in enumerate(chains)])
     assert found.loc["mixed", "R-hat"] < 1.01 and found.loc["apart", "R-hat"] > 1.1
     assert found.loc["mixed", "effective samples"] == pytest.approx(20_000 * 0.2 / 1.8, rel=0.2)
+
+
+def test_a_chain_that_diverges_says_so():
+    chain = models.BayesianDPP(rank=3, steps=5, step_size=1e30, burn_in=50, n_samples=1)
+    with pytest.raises(StyleRecError, match="diverged"):
+        chain.fit(as_clicks(np.eye(3)))
 
 
 def test_the_gibbs_step_by_hand():

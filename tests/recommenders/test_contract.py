@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import stylerec
 from stylerec.data.timed import TimedClicks
+from stylerec.dpp.averaged import BayesianMixture
 from stylerec.dpp.full_rank import FullRankDPP
 from stylerec.dpp.logistic import LogisticFactors
 from stylerec.dpp.mixture import MixtureDPP
@@ -89,6 +90,7 @@ MODELS = {
     "dpp-full-rank": lambda seed: FullRankDPP(steps=30, seed=seed),
     "ndpp": lambda seed: NonsymmetricDPP(rank=5, skew_rank=2, steps=30, seed=seed),
     "mixture": lambda seed: MixtureDPP(rank=5, components=3, steps=30, seed=seed),
+    "sampled mixture": lambda seed: BayesianMixture(rank=5, steps=10, n_samples=1, seed=seed),
     "poisson": lambda seed: PoissonFactors(factors=3, rounds=10, seed=seed),
     "logistic-mf": lambda seed: LogisticFactors(factors=3, steps=10, seed=seed),
     "section-popularity": lambda seed: SectionPopularity(),

@@ -62,7 +62,7 @@ def basket(models: Mapping[str, LowRankDPP | MixtureDPP], titles: pd.Series) -> 
             traits = model.samples[0]
             taste, prior = traits.new_zeros(len(traits), 1), traits.new_zeros(1)
         parts = {"traits": traits[top], "taste": taste[top], "prior": prior}
-        shown[name] = {k: v.double().cpu().numpy().round(4).tolist() for k, v in parts.items()}
+        shown[name] = {k: v.double().cpu().numpy().round(6).tolist() for k, v in parts.items()}
     names, counts = titles[clicks.items[top]].tolist(), clicks.counts[top].tolist()
     _show("basket", {"titles": names, "counts": counts, "models": shown})
 

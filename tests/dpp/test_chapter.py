@@ -1,0 +1,51 @@
+"""What chapter 6 chooses on validation, and the baskets that its lesson gets."""
+
+from dataclasses import replace
+
+import pytest
+
+from stylerec.chapters import basket_lessons, dpp
+from stylerec.chapters.results import Results
+
+
+@pytest.mark.parametrize(("rank", "ranks"), [(0, [7, 12, 30, 60]), (3, [7]), (40, [40])])
+def test_no_rank_is_below_the_largest_basket(boutique, settings_of, rank, ranks):
+    assert dpp.prepare(boutique.shop, settings_of("6", rank=rank)).ranks == ranks
+
+
+def test_the_choices_never_read_the_test_baskets(boutique, settings_of):
+    settings = settings_of("6", steps=40, n_samples=2, n_seeds=1)
+    blind = replace(dpp.prepare(boutique.shop, settings), test=None)
+    search = dpp.rank_search(blind)
+    for name in ("dpp", "dpp-bayes"):
+        (model,) = dpp.fit_named(blind, name)
+        assert dpp.validation_mpr(blind, model) == search[name].max() > search[name].min()
+    (ours,), (counter,) = (dpp.fit_named(blind, name) for name in ("ours", "co-occurrence"))
+    assert dpp.validation_mpr(blind, ours) >= dpp.validation_mpr(blind, counter) - 0.01
+
+
+def test_ours_beats_counting_in_a_small_shop(boutique, settings_of):
+    baskets, results = dpp.prepare(boutique.shop, settings_of("6")), Results()
+    dpp.compare(baskets, results, ["co-occurrence", "ours"])
+    assert results.difference("boutique", "ours", "co-occurrence", "mpr").value > 0
+
+
+def test_a_companions_model_is_fitted_when_it_is_to_be_exported(boutique, settings_of):
+    baskets = dpp.prepare(boutique.shop, settings_of("6", export_model="associative"))
+    assert list(dpp.compare(baskets, Results(), ["popularity"])) == ["popularity", "associative"]
+
+
+def test_a_lesson_is_bounded(boutique, settings_of, monkeypatch):
+    for name, limit in {"MOST_ITEMS": 300, "MOST_BASKETS": 1000, "LARGEST": 4}.items():
+        monkeypatch.setattr(basket_lessons, name, limit)
+    lesson = basket_lessons.bounded(dpp.prepare(boutique.shop, settings_of("6")))
+    assert len(lesson.train.items) == 300 and len(lesson.train) <= 1000
+    assert set(lesson.train.sizes) == set(lesson.validation.whole().sizes) == {2, 3, 4}
+    assert f"takes {len(lesson.train):,} of its" in lesson.note
+
+
+def test_a_shop_with_few_baskets_learns_on_the_boutique_and_is_told(boutique, settings_of):
+    tables = boutique.shop.tables | {"baskets": boutique.shop["baskets"].head(400)}
+    mine = dpp.prepare(replace(boutique.shop, name="mine", tables=tables), settings_of("6"))
+    lesson = basket_lessons.bounded(mine)
+    assert lesson.shop.name == "boutique" and "stands in for mine" in lesson.note
