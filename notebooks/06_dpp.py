@@ -504,8 +504,9 @@ print(
 # ## Judge it
 #
 # The talk says that the Bayesian DPP's MPR equals or beats four rivals'. Here are two of them, and
-# three simple baselines, on the test baskets. [The companion page](06_dpp_further.ipynb) judges all
-# four, on the authors' data.
+# three simple baselines, on the test baskets. Beside the outfits, the published run has the authors'
+# own baby registries, in which one vest does not rule out another.
+# [The companion page](06_dpp_further.ipynb) judges all four rivals on their data.
 #
 # | Model | What it is |
 # |---|---|
@@ -523,7 +524,8 @@ for other in other_shops:
 
 # %% tags=["hide-input"]
 for its, _ in compared.values():
-    page.introduce(its.shop, sentences.about_baskets(its))
+    about = its.shop.about * (its.shop is not lesson.shop)
+    page.say(f"We test on {its.shop.name}.", about, sentences.about_baskets(its))
 scores = results.frame(setting="").query("metric == 'mpr'")
 page.figure(
     drawings.by_shop(scores.query("model not in ['mixture', 'ours']"), ["dpp", "dpp-bayes"]),
@@ -548,9 +550,9 @@ for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in model
 # %% tags=["hide-input"]
 page.figure(
     drawings.rank_curves({name: dpp.rank_search(its) for name, (its, _) in compared.items()}),
-    "Validation MPR at each rank that was tried; none may be below the largest basket's size. With few "
-    "traits, a point estimate must make some items repel that should not, and averaging softens those "
-    "mistakes. With many, the prior spreads the vectors out, and irons out real repulsion too.",
+    "Validation MPR at each rank that was tried; none may be below the largest basket's size. At a "
+    "very low rank, a point estimate can stick in a poor arrangement of vectors, which a chain's kicks "
+    "shake loose. At a high one, the prior spreads the vectors out, and weakens real repulsion.",
     alt="MPR against the rank, for the point estimate and the Bayesian model, in a panel per data set.",
 )
 for name, (its, fitted) in compared.items():
@@ -566,8 +568,8 @@ for name, (its, fitted) in compared.items():
 # %% [markdown]
 # **R-hat** compares the spread between several chains with the spread within each. Near 1, they have
 # **mixed**: they have forgotten their starts, and roam the same ground. Above 1.05, run them longer
-# before you trust them on that quantity. The companion page does. It also shrinks the training set,
-# which is where the posterior pays most.
+# before you trust them on that quantity. The companion page runs longer chains, and also asks what
+# the posterior is worth when baskets are scarce.
 #
 # ## Improve it
 #
@@ -582,15 +584,15 @@ page.figure(
     drawings.lift_histograms(lifts),
     "The lifts of pairs among the 50 commonest items. A DPP can express only those left of the line. "
     + " ".join(
-        f"In {name}, {(found < 0.5).mean():.0%} are under ½, and {(found > 2).mean():.0%} over 2."
+        f"In {name}, {(found < 0.1).mean():.0%} are under 0.1, and {(found > 2).mean():.0%} over 2."
         for name, found in lifts.items()
     ),
     alt="A histogram of the pairs' lifts for each data set, with a vertical line at a lift of one.",
 )
 
 # %% [markdown]
-# Where few pairs lie far to the left, a DPP has little to learn, and is little better than
-# popularity. Pairs far to the right go together, such as two products of one brand.
+# A DPP does best with a spike near 0: groups of items that rule each other out. Pairs far to the right
+# go together, such as two products of one brand. Where those matter more, it loses to mere counting.
 #
 # ### A mixture of shoppers
 #
@@ -759,13 +761,12 @@ for name, fitted in small.items():
 # ## Common mistake: hiding the last item
 #
 # It is tempting to hide each basket's last item, since that looks like "what came next". But files
-# often list a basket in order of id, and ids often follow age or popularity. Here is how often the
-# hidden item sells, each way.
+# often list a basket in order of id, and ids often follow age or popularity. Here is one model, scored
+# each way on the validation baskets.
 
-# %%
-last = [max(*cart, item) for cart, item in zip(cart_lists, hidden, strict=True)]
-for rule, items in {"a random item": hidden, "the highest id": last}.items():
-    print(f"{rule}: {len(set(items))} different answers, in {counts[items].median()} baskets each")
+# %% tags=["hide-input"]
+tried = {name: dpp.popularity_by_rule(its) for name, (its, _) in compared.items()}
+page.table(pd.DataFrame(tried).rename_axis(columns="popularity's MPR, hiding"))
 
 # %% [markdown]
 # Those are different tests, so their scores cannot be compared. Unless you know the true order, hide
@@ -784,7 +785,7 @@ page.explain_export(
     shop,
     made.file,
     f"It completes {page.count(n_carts, 'open cart')} with available items, by {made.name}.",
-    "A cart that is empty, or too large for the model, gets the best-sellers.",
+    "A cart on which the model has no opinion, such as an empty one, gets the best-sellers.",
 )
 
 # %% [markdown]
@@ -891,12 +892,14 @@ check(sghmc_step)
 # %% [markdown]
 # ### Exercise 3: an experiment with little data
 #
-# Keep only the first 300 training baskets. Fit a point estimate, sample from there, and compare their
-# validation MPRs. Guess first: will the gap be wider or narrower than in step 7?
+# Keep only the first 300 training baskets. Fit a point estimate, sample from there, and compare the
+# two on validation: by MPR, and by the log-likelihood of the carts. Guess first. Must the two
+# measures agree?
 #
 # <details><summary>Hint</summary>
 #
 # Our functions read `train`, `N` and `counts`, so set those three. Then repeat steps 2, 6 and 7.
+# To average probabilities that are held as logarithms, use `logsumexp`, as the mixture does.
 #
 # </details>
 
@@ -904,9 +907,12 @@ check(sghmc_step)
 train, N = train[:300], 300
 counts = torch.bincount(train[train >= 0], minlength=M).clamp(min=1)
 (few,) = maximise(penalised, 0.1 * torch.randn(M, K))
-each = torch.stack([next_item(sample, carts) for sample in run_chain(few, 600)[200::10]])
-print(f"point estimate: {mpr(next_item(few, carts)):.1f}")
-print(f"the mean over samples: {mpr(each.mean(dim=0)):.1f}")
+for name, some in {"point estimate": [few], "samples": run_chain(few, 600)[200::10]}.items():
+    chances = torch.stack([next_item(sample, carts) for sample in some]).mean(dim=0)
+    each = torch.stack([log_likelihood(sample, carts) for sample in some])
+    fit = each.logsumexp(dim=0).mean() - np.log(len(some))
+    print(f"{name}: MPR {mpr(chances):.1f}, log-likelihood {fit:.2f}")
+print("MPR asks only for the order. The log-likelihood also punishes being too sure.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -162,8 +162,16 @@ def test_the_verdicts_that_the_prose_leans_on_still_hold(name, claim, verdict):
         ("03_scr", "ndcg@20", ("ease", ""), ("scr", "")),
         # "Try the obvious rival first."
         ("04_injection", "ndcg-kept", ("rerank", ""), ("one-hot", "")),
-        # "Predicting what people put together is a different job."
-        ("06_dpp", "mpr", ("co-occurrence", ""), ("dpp-bayes", "")),
+        # "A DPP does best with a spike near 0. Where those matter more, it loses to mere counting."
+        ("06_dpp", "mpr", ("dpp-bayes", ""), ("co-occurrence", "")),
+        ("06_dpp_further", "mpr", ("co-occurrence", ""), ("dpp-bayes", "")),
+        # "Being Bayesian protects you when data is scarce."
+        (
+            "06_dpp_further",
+            "log-likelihood",
+            ("dpp-bayes", "50 baskets"),
+            ("dpp-tuned", "50 baskets"),
+        ),
         # "Fine-tuning a large model is no gain in itself. It learns only what its loss asks for."
         ("05_whisper", "recall@10", ("whisper-lite", ""), ("whisper", "")),
         ("05_whisper_further", "recall@10", ("whisper, contrastive", ""), ("whisper", "")),

@@ -18,7 +18,7 @@ from stylerec.data.clicks import Clicks
 
 def areas(toy: pd.DataFrame) -> Figure:
     """The parallelogram that the first item spans with each of the other two."""
-    figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.2), sharex=True, sharey=True)
+    figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.5), sharex=True, sharey=True)
     first, *others = toy.index
     for panel, other in zip(panels, others, strict=True):
         a, b = toy.loc[[first, other]].to_numpy()
@@ -94,7 +94,7 @@ def lifts(baskets: Clicks) -> np.ndarray:
 def lift_histograms(found: Mapping[str, np.ndarray]) -> Figure:
     figure, panels = _panels(len(found))
     for panel, (name, values) in zip(panels, found.items(), strict=True):
-        panel.hist(np.minimum(values, 4), bins=32, range=(0, 4))
+        panel.hist(np.minimum(values, 4), bins=40, range=(0, 4))
         panel.axvline(1, color=plots.RED)
         panel.set(title=name, xlabel="lift (over 4 is drawn at 4)")
     panels[0].set(ylabel="pairs of items")

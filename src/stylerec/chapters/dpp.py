@@ -13,6 +13,7 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.results import Results
 from stylerec.data import Clicks, Shop
+from stylerec.data.clicks import binary_matrix
 from stylerec.dpp.averaged import BayesianMixture
 from stylerec.dpp.base import Determinantal
 from stylerec.dpp.full_rank import MAX_ITEMS, FullRankDPP
@@ -259,6 +260,18 @@ def record(
 
 def validation_mpr(baskets: Baskets, model: Recommends) -> float:
     return float(percentile_rank(cached(rank_hidden, model.score, baskets.trials)).mean())
+
+
+def popularity_by_rule(baskets: Baskets) -> dict[str, float]:
+    """Popularity's validation MPR, by which item of a basket is hidden."""
+    model, whole = Popularity().fit(baskets.train), baskets.validation.whole()
+    rows = whole.matrix.sorted_indices()
+    last = binary_matrix(np.arange(len(whole)), rows.indices[rows.indptr[1:] - 1], rows.shape)
+    unfair = HeldOut(replace(whole, matrix=rows - last), last)
+    rules = {"a random item": baskets.validation, "the last item": unfair}
+    return {
+        rule: percentile_rank(rank_hidden(model.score, its)).mean() for rule, its in rules.items()
+    }
 
 
 def completions(shop: Shop, model: Recommender) -> pd.DataFrame:

@@ -59,7 +59,7 @@ class BayesianMixture(Determinantal):
             priors = (draw_precision(traits) * traits, self.taste_penalty * taste, shares)
             moves = zip(position, velocities, slopes, priors, sizes, strict=True)
             for part, velocity, slope, prior, size in moves:
-                sghmc_step(part, velocity, n * slope - prior, size, FRICTION)
+                sghmc_step(part, velocity, n * slope - prior, size, FRICTION)  # type: ignore[arg-type]
             if step % self.thinning == 0:
                 yield traits.clone(), taste.clone(), shares.clone()
 
