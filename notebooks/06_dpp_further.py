@@ -17,7 +17,7 @@
 # # Further: rivals, ranks, small data and longer chains
 #
 # This optional page goes on from [chapter 6](06_dpp.ipynb). It tests the talk's claims on the
-# authors' own public data, varies what the chapter held fixed, and looks harder at the sampler.
+# public data that its authors used, varies what the chapter held fixed, and looks harder at the sampler.
 #
 # ## Set-up
 
@@ -27,7 +27,7 @@ seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # runs of each low-rank DPP, and random subsets of each size
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/06_dpp_further"  # where metrics.csv goes
-rank: int = 0  # numbers per item, at least the largest basket's size; 0 lets validation choose
+rank: int = 0  # numbers per item, at least the largest basket's size; 0 chooses for each model
 largest_basket: int = 80  # larger baskets are counted and left out
 steps: int = 800  # gradient steps for the point estimates
 n_samples: int = 100  # models kept from a chain; the long chains keep five times as many
@@ -49,7 +49,6 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.results import Results
 from stylerec.data import load_all
 from stylerec.dpp import sets
-from stylerec.dpp.logistic import LogisticFactors
 from stylerec.dpp.models import LowRankDPP
 from stylerec.dpp.poisson import PoissonFactors
 from stylerec.dpp.rules import AssociationRules
@@ -96,9 +95,9 @@ def show_convergence(checks):
 # | `associative` | the surest rule that applies, such as "60% of baskets with *a* and *b* hold *c*" |
 # | `logistic-mf` | a dot product of the item's vector and the cart's, trained to answer yes or no |
 #
-# `logistic-mf` stands in for RecoMF, the Xbox store's recommender, which is a Bayesian factorisation
-# with a fitted vector for each user. Ours builds the cart's vector from its items, and **is trained
-# on the test's very task**: to find an item that was hidden from a basket.
+# `logistic-mf` stands in for RecoMF, the Xbox store's recommender, which the summary names and does
+# not describe. Ours builds the cart's vector from its items, and **is trained on
+# the test's very task**: to find an item that was hidden from a basket.
 #
 # We add the chapter's models, and `ndpp`, which [comes below](#dropping-the-symmetry). A catalogue of
 # over 1,000 items gets one seed, one rank and eight samples, and leaves out the costliest models. The
@@ -171,14 +170,15 @@ page.figure(
 # %% [markdown]
 # ### Were the rivals held back?
 #
-# Each has one setting for all the data sets. Here is its validation MPR on the first, beside some
-# others, and the same for the length of the point estimate's training.
+# In a small catalogue, validation chooses `logistic-mf`'s penalty. The other rivals have one setting
+# for all the data sets. Here is each one's validation MPR on the first, beside other settings, and the
+# same for the length of the point estimate's training.
 
 # %% tags=["hide-input"]
 grids = {
     "associative": (AssociationRules(), "min_support", (1, 3, 10, 30)),
     "poisson": (PoissonFactors(seed=seed), "factors", (5, 10, 20, 40)),
-    "logistic-mf": (LogisticFactors(seed=seed), "penalty", (0.3, 1, 3, 10)),
+    "logistic-mf": (fitted[shop.name]["logistic-mf"][0], "penalty", (0.3, 1.0, 3.0, 10.0)),
     "dpp": (fitted[shop.name]["dpp"][0], "steps", (1 + steps // 4, steps, 4 * steps)),
 }
 rows = []
@@ -240,7 +240,7 @@ gap, best = results.difference(shop.name, "dpp-bayes", "dpp", "mpr", "chosen ran
 page.say(
     f"Validation chose rank {best['dpp'].idxmax()} for dpp, and {best['dpp-bayes'].idxmax()} for",
     "dpp-bayes.",
-    page.compare("dpp-bayes", "dpp", "mpr", gap, spec="+.2f"),
+    sentences.about_gap("dpp-bayes", "dpp", gap),
 )
 
 # %% [markdown]
@@ -254,12 +254,12 @@ page.say(
 # With thousands of baskets for a hundred items, the data pins the model down. So we shrink the
 # training set, and keep the rank that validation chose for each model on the whole of it. The talk
 # says that the point estimate is sensitive to how its vectors are weighted, which we read as the
-# penalty. `dpp` has the authors' penalty of 1. `dpp-tuned` has the best on validation, from 0 upwards,
+# penalty. `dpp` has the authors' penalty of 1. `dpp-tuned` has the best on validation, from 0 to 1,000,
 # chosen for each measure by that measure.
 
 
 # %%
-PENALTIES = (0, 0.01, 0.1, 0.3, 1, 3, 10, 30)
+PENALTIES = (0, 0.1, 1, 10, 30, 100, 1000)
 point, chain = (fitted[shop.name][name][0] for name in ("dpp", "dpp-bayes"))
 whole = baskets.validation.whole().matrix
 
@@ -307,7 +307,7 @@ page.figure(
 page.say("The paired differences, dpp-bayes minus dpp-tuned:")
 gaps = results.differences().query("rival == 'dpp-tuned'")
 page.results_table(gaps.assign(model=gaps["setting"]))
-page.say("The penalties that validation chose, in each subset. The grid can go no lower than 0.")
+page.say("The penalties that validation chose, in each subset. A penalty can go no lower than 0.")
 page.table(penalties)
 
 # %% [markdown]

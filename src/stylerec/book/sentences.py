@@ -11,6 +11,7 @@ from stylerec.chapters.lists import Models, that_fit
 from stylerec.chapters.results import Results
 from stylerec.chapters.styles import StyleData
 from stylerec.data import Shop
+from stylerec.evaluation.intervals import Estimate
 from stylerec.personas.backbones import Backbone, Pretrained
 from stylerec.personas.head import Head
 from stylerec.pretrained import model_label
@@ -126,3 +127,10 @@ def about_mixing(r_hats: pd.Series) -> str:
         return f"The chains agree: the largest R-hat is {r_hats.max():.2f}."
     doubtful = "; ".join(f"{name}, {value:.2f}" for name, value in r_hats[r_hats > 1.05].items())
     return f"The chains have not fully mixed. R-hat is above 1.05 for: {doubtful}."
+
+
+def about_gap(model: str, rival: str, gap: Estimate) -> str:
+    """A difference in MPR, where under half a point counts as equal."""
+    if abs(gap.value) < 0.5:
+        return f"On mpr, {model} is level with {rival}: the paired difference is {gap:+.2f}."
+    return compare(model, rival, "mpr", gap, spec="+.2f")

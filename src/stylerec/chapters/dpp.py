@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from stylerec.chapters import Prepared, Settings
 from stylerec.chapters.cache import cached
@@ -176,6 +177,9 @@ def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
             return [fit(NonsymmetricDPP, train, settings, seed=seed, **size) for seed in seeds]
         case "dpp-full-rank":
             return [fit(FullRankDPP, train, settings)]
+        case "logistic-mf":
+            penalties = (0.3, 1.0, 3.0, 10.0) if baskets.is_small else (1.0,)
+            return [best(baskets, [LogisticFactors(penalty=a, seed=seeds[0]) for a in penalties])]
         case "ease":
             return [best(baskets, [EASE(penalty) for penalty in (1, 10, 100, 1000, 10_000)])]
     rivals = {
@@ -184,7 +188,6 @@ def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
         "section-popularity": SectionPopularity(),
         "associative": AssociationRules(),
         "poisson": PoissonFactors(seed=settings.seed),
-        "logistic-mf": LogisticFactors(seed=settings.seed),
     }
     return [cached(rivals[name].fit, train)]
 
@@ -216,7 +219,9 @@ def fit_ours(baskets: Baskets) -> BayesianMixture:
 
 def best[Model: Recommends](baskets: Baskets, candidates: Iterable[Model]) -> Model:
     fitted: list[Any] = [cached(model.fit, baskets.train) for model in candidates]
-    return max(fitted, key=lambda model: validation_mpr(baskets, model))
+    return (
+        max(fitted, key=lambda model: validation_mpr(baskets, model)) if fitted[1:] else fitted[0]
+    )
 
 
 def compare(baskets: Baskets, results: Results, names: Sequence[str] = MAIN) -> Fitted:
@@ -229,8 +234,18 @@ def compare(baskets: Baskets, results: Results, names: Sequence[str] = MAIN) -> 
     return models
 
 
+@dataclass
+class Pooled:
+    """The mean of several models' chances."""
+
+    runs: Sequence[Recommender]
+
+    def score(self, histories: sparse.csr_array) -> np.ndarray:
+        return np.mean([run.score(histories) for run in self.runs], axis=0)
+
+
 def ablate(baskets: Baskets, results: Results) -> None:
-    """Test the mixture with no determinant, trained afresh, and tuned on validation."""
+    """Test the mixture with no determinant, tuned on validation, and `ours` with no sampling."""
     chosen = best(
         baskets, [IndependentMixture(smoothing=s, seed=baskets.settings.seed) for s in SMOOTHING]
     )
@@ -238,10 +253,16 @@ def ablate(baskets: Baskets, results: Results) -> None:
         cached(replace(chosen, seed=seed).fit, baskets.train) for seed in baskets.settings.seeds
     ]
     record(baskets, results, "independent-mixture", runs)
+    three = [fit_mixture(baskets, seed=baskets.settings.seed + n) for n in range(3)]
+    record(baskets, results, "three-mixtures", [Pooled(three)])
 
 
 def record(
-    baskets: Baskets, results: Results, model: str, runs: Sequence[Recommends], setting: str = ""
+    baskets: Baskets,
+    results: Results,
+    model: str,
+    runs: Sequence[Recommends | Pooled],
+    setting: str = "",
 ) -> None:
     """Record MPR, the precisions and, for a model that has one, the log-likelihood on test."""
     name, test = baskets.shop.name, baskets.test
