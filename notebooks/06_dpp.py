@@ -21,8 +21,8 @@
 #
 # A **determinantal point process** (DPP) gives a probability to every possible *set* of items. It
 # favours sets whose items are popular and unlike one another. This chapter builds the Bayesian
-# low-rank DPP of Gartrell, Paquet and Koenigstein (2016), from a summary of their talk and from
-# [their code](https://github.com/cgartrel/LowRankDPP.jl).
+# low-rank DPP of Gartrell, Paquet and Koenigstein (2016), from a summary of their conference talk
+# and from [their code](https://github.com/cgartrel/LowRankDPP.jl).
 #
 # **You will learn to**
 #
@@ -34,6 +34,8 @@
 # a training loop in PyTorch. **Time:** about two hours.
 #
 # ## Set-up
+#
+# Most of these parameters govern the comparison in "Judge it". You can leave them alone for now.
 
 # %% tags=["parameters"]
 data: str = "polyvore,baby-apparel"  # names or folders; the first is walked through
@@ -41,7 +43,7 @@ seed: int = 0  # fixes the split and the first model
 n_seeds: int = 3  # how many times each low-rank DPP is trained; once, above 1,000 items
 device: str = "auto"  # auto, cpu or cuda
 output_dir: str = "outputs/06_dpp"  # where the results and the export go
-rank: int = 0  # numbers per item, at least the largest basket's size; 0 lets validation choose
+rank: int = 0  # numbers per item, at least the largest basket's size; 0 chooses for each model
 largest_basket: int = 80  # larger baskets are counted and left out
 steps: int = 800  # gradient steps for the comparison's point estimates
 n_samples: int = 100  # models kept from each of its chains; 8 at most, above 1,000 items
@@ -84,7 +86,7 @@ shop, *other_shops = load_all(data, dpp.TABLES)
 
 # %% tags=["data"]
 prepared = dpp.prepare(shop, settings)
-lesson = basket_lessons.bounded(prepared)
+lesson = basket_lessons.bounded(prepared)  # at most 400 items, and 8 in a basket, to stay quick
 titles = lesson.shop.titles()[lesson.train.items].to_numpy()  # one per item
 train_lists = by_row(lesson.train.matrix)  # for each training basket, an array of item numbers
 cart_lists = by_row(lesson.validation.shown.matrix)  # the same for each validation cart
@@ -207,6 +209,8 @@ print(log_likelihood(toy_V, pad([[2], [0, 1], [0, 2]])).exp())  # find these in 
 #
 # The sum over all the baskets is slow. So we take the mean over a random batch, and multiply it by
 # $N$. Adam does the climbing, with a learning rate that fades to 0 so that it comes to rest.
+#
+# We take a rank of 12, a little above the largest basket. Later, validation will choose it.
 
 
 # %% tags=["build"]
@@ -217,14 +221,12 @@ def random_batch(size=500):
 def maximise(objective, *weights):  # changes the weights in place
     optimiser = torch.optim.Adam([w.requires_grad_() for w in weights], lr=0.05, maximize=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 400)
-    for step in range(401):
+    for _ in range(400):
         value = objective(*weights, random_batch())
         optimiser.zero_grad()
         value.backward()
         optimiser.step()
         schedule.step()
-        if step % 200 == 0:
-            print(f"step {step}: {value.item() / N:.2f} per basket")
     return [w.detach() for w in weights]
 
 
@@ -238,7 +240,10 @@ def penalised(V, batch):
     return N * log_likelihood(V, batch).mean() - (V**2 / counts[:, None]).sum() / 2
 
 
-(V,) = maximise(penalised, 0.1 * torch.randn(M, K))
+start = 0.1 * torch.randn(M, K)
+print(f"log-likelihood per basket, before: {log_likelihood(start, train).mean():.2f}")
+(V,) = maximise(penalised, start)
+print(f"after: {log_likelihood(V, train).mean():.2f}")
 
 # %% [markdown]
 # This $V$ is a **point estimate**: the one answer that fits best. What has it learnt? The squared
@@ -253,9 +258,7 @@ page.figure(
     "from which a basket seldom takes two. The model saw no names or categories, only baskets.",
     alt="A grid of squared cosines between common items, with dark blocks along the diagonal.",
 )
-page.say(
-    "These pairs repel most. Beside each is how often it occurs, and how often it would by chance."
-)
+page.say("Among those items, these pairs repel most. Compare the last two columns.")
 page.table(strongest, index=False)
 
 # %% [markdown]
@@ -316,7 +319,8 @@ print("by volume:", ", ".join(titles[chosen]))
 # %% [markdown]
 # ### Step 4: measure it
 #
-# For each cart, we find the percentage of the other items that score no higher than the hidden one.
+# For each cart, we rank all the items outside it, and find the percentage that are not ahead of the
+# hidden one. A tie counts as half ahead.
 # The mean of that is the **mean percentile rank** (MPR): 100 is perfect, and a random order gets
 # about 50. The first rival of any recommender is plain popularity.
 
@@ -343,19 +347,24 @@ print(f"point estimate: {mpr(next_item(V, carts)):.1f}")
 # weighting is the **posterior**. By Bayes' rule it is the likelihood times a **prior**, our belief
 # before seeing any data.
 #
-# The prior here says that every entry of $V$ is normal, around 0, with variance $1/\gamma$. So,
-# constants apart, the **log posterior** is
+# The prior here says that every entry of $V$ is normal, around 0, with variance $1/\gamma$. (A
+# statistician calls 1 over a variance a **precision**.) So, constants apart, the **log posterior** is
 #
 # $$\sum_A \log P(A) \;-\; \frac{\gamma}{2} \lVert V \rVert^2$$
 #
 # where $\lVert V \rVert^2$ is the sum of all the squared entries. Compare that with step 2: a penalty
 # is a prior in disguise. A penalised fit finds the highest point of a posterior, and so is called the
-# **maximum a posteriori** (MAP) estimate.
+# **maximum a posteriori** (MAP) estimate. The two priors differ, though: step 2's has a precision of
+# $1/n_i$ for each item, and this one has the same for all.
 #
-# We do not tune the **precision** $\gamma$. It is one more unknown, with a prior of its own: a Gamma
-# distribution, which is for positive numbers, and whose mean is its *shape* over its *rate*. The
-# authors take a shape of $\sqrt K$ and a rate of 1. Each of the $MK$ entries of $V$ then adds ½ to the
-# shape, and half its square to the rate:
+# We do not tune $\gamma$. It is one more unknown, with a prior of its own: a **Gamma distribution**,
+# which is a hump over the positive numbers. Its density is proportional to
+# $\gamma^{\text{shape} - 1} e^{-\text{rate} \cdot \gamma}$, and its mean is shape over rate. The
+# authors take a shape of $\sqrt K$ and a rate of 1.
+#
+# Why a Gamma? An entry $v$ has a normal density proportional to $\gamma^{1/2} e^{-\gamma v^2 / 2}$,
+# which has the same form. Multiply the two, and the exponents add: the shape gains ½, and the rate
+# $v^2/2$. With $M$ items, $V$ has $MK$ entries, so
 #
 # $$\gamma \mid V \;\sim\;
 # \text{Gamma}\Big(\sqrt K + \frac{MK}{2},\;\; 1 + \frac{\lVert V \rVert^2}{2}\Big)$$
@@ -385,7 +394,7 @@ boxes |= {
 }
 page.figure(
     plots.diagram(boxes, [(0, 1), (1, 2), (1, 3)], learnt=[0, 1]),
-    "The Bayesian DPP's story of how baskets arise. The blue boxes are unknown, and we draw them in "
+    "The Bayesian DPP's story of how baskets arise. We sample the blue boxes, in "
     "turn: γ given V, then V given γ and the baskets.",
     alt="An arrow from gamma to V, and arrows from V to the seen baskets and to the next item.",
 )
@@ -399,7 +408,8 @@ page.figure(
 #
 # Ours is **stochastic gradient Hamiltonian Monte Carlo** (SGHMC;
 # [Chen, Fox and Guestrin, 2014](https://arxiv.org/abs/1402.4102)). Turn the log posterior upside down,
-# so that plausible places are valleys, and let $V$ be a ball with velocity $u$:
+# so that plausible places are valleys, and let $V$ be a ball with velocity $u$. ("Hamiltonian" is the
+# physicists' name for such motion.)
 #
 # $$u \leftarrow (1 - \alpha)\,u + \eta\, g + \sqrt{2 \alpha \eta}\;\varepsilon
 # \qquad\quad V \leftarrow V + u$$
@@ -408,6 +418,9 @@ page.figure(
 # size $\eta$. Standard normal noise $\varepsilon$ kicks it. Without the kicks, this is gradient ascent
 # with momentum, and it stops at the MAP estimate. With kicks of just this size, they put back the
 # energy that friction takes, and it roams the posterior for ever.
+#
+# The slopes steepen in proportion to $N$, so we divide the step size by $N$. `torch.func.grad(f)` is a
+# function that gives the gradient of `f` with respect to its first argument.
 
 
 # %% tags=["build"]
@@ -421,8 +434,8 @@ def run_chain(V, length, friction=0.1):
     velocity, visited = torch.zeros_like(V), []
     for _ in range(length):
         gamma = draw_gamma(V)  # the Gibbs step
-        slope = torch.func.grad(log_posterior)(V, gamma, random_batch(1000))  # with respect to V
-        V, velocity = move(V, velocity, slope, 0.01 / N, friction)  # slope grows with N; η shrinks
+        slope = torch.func.grad(log_posterior)(V, gamma, random_batch(1000))
+        V, velocity = move(V, velocity, slope, 0.01 / N, friction)
         visited.append(V)
     return visited
 
@@ -434,24 +447,43 @@ print(f"{len(visited):,} steps give {len(samples)} samples of V")
 # %% [markdown]
 # We drop the first 200 steps, the **burn-in**, because they still remember the start. Neighbouring
 # steps are nearly the same, so we keep one in 20, which is **thinning**. To choose such numbers, plot
-# something along the chain. Here we also try a chain with no friction, and so no kicks.
+# something along the chain. We also try a short chain with no friction. It gets no kicks, but a
+# random batch's gradient is noisy, and that shakes the ball too.
 
 # %% tags=["hide-input"]
 runs = {"friction 0.1": visited, "no friction": run_chain(V, 400, friction=0)}
 _, axes = plt.subplots(figsize=(plots.WIDTH, 2.8))
 for (name, run), colour in zip(runs.items(), (plots.BLUE, plots.RED), strict=True):
-    fits = [log_likelihood(position, train[:1000]).mean() for position in [V, *run[9::10]]]
-    axes.plot(10 * np.arange(len(fits)), fits, color=colour, label=name)
+    fits = [log_likelihood(position, train).mean() for position in [V, *run[19::20]]]
+    axes.plot(20 * np.arange(len(fits)), fits, color=colour, label=name)
 axes.axvspan(0, 200, color="#eeeeee", label="burn-in")
 axes.set(xlabel="step", ylabel="log-likelihood per basket", xlim=0)
 axes.legend(loc="lower right")
 page.figure(
     axes,
     "A trace plot. A healthy chain leaves the peak, and wanders at a steady level a little below it. "
-    "Without friction, nothing drains the energy that the batches' own noise adds, and the ball flies "
-    "off. If your chain keeps sinking, lower η or raise the friction.",
+    "Without friction, nothing drains the energy that the batches' own noise adds, and the fit gets ever "
+    "worse; we stop at 400 steps. If your chain keeps sinking, lower η or raise the friction.",
     alt="Two lines along the steps of a chain: a level one with friction, and a falling one without.",
 )
+
+# %% [markdown]
+# A number backs up the eye. **R-hat** cuts some chains in half, and compares the spread of all their
+# values with the spread within each half. Near 1, the halves agree: the chains have **mixed**. Above
+# 1.05, run them longer before you trust them. We have one chain here; at work, use several.
+
+
+# %% tags=["build"]
+def r_hat(values):  # chains × samples, of any one quantity
+    halves = values.reshape(2 * len(values), -1)
+    n, within = halves.shape[1], halves.var(dim=1).mean()
+    return ((n - 1) / n + halves.mean(dim=1).var() / within).sqrt().item()
+
+
+lengths = torch.stack([sample[counts.argmax()].norm() for sample in samples])
+fits = torch.stack([log_likelihood(sample, carts).mean() for sample in samples])
+print(f"R-hat of the best-seller's length: {r_hat(lengths[None]):.2f}")
+print(f"R-hat of the carts' log-likelihood: {r_hat(fits[None]):.2f}")
 
 # %% [markdown]
 # ### Step 7: average the predictions
@@ -499,21 +531,21 @@ print(
 # %% [markdown]
 # The library groups baskets by size in place of padding them, and has a hand-written gradient. In a
 # small shop that is quick enough to use *every* basket in each step of a chain, which removes the
-# batches' noise and allows much longer steps.
+# batches' noise and allows much longer steps. It also corrects the mean over samples by each vector's
+# mean squared length over *every* step, so that thinning loses less.
 #
 # ## Judge it
 #
-# The talk says that the Bayesian DPP's MPR equals or beats four rivals'. Here are two of them, and
-# three simple baselines, on the test baskets. Beside the outfits, the published run has the authors'
-# own baby registries, in which one vest does not rule out another.
-# [The companion page](06_dpp_further.ipynb) judges all four rivals on their data.
+# The talk says that the Bayesian DPP's MPR equals or beats that of four rivals. We test two of them
+# here, and [the companion page](06_dpp_further.ipynb) tests all four. Beside the outfits, the published
+# run has baby registries that the authors used, in which one vest does not rule out another.
 #
 # | Model | What it is |
 # |---|---|
-# | `co-occurrence` | the share of each cart item's baskets that hold the candidate, added up |
-# | `ease` | chapter 1's linear model, whose weights can be negative |
-# | `logistic-mf` | item vectors trained on this very task, in place of the talk's RecoMF |
-# | `dpp-full-rank` | a point estimate with as many traits as items |
+# | `co-occurrence` | a baseline: the share of each cart item's baskets with the candidate, added up |
+# | `ease` | a baseline: chapter 1's linear model, whose weights can be negative |
+# | `logistic-mf` | a rival, trained on this very task; it stands in for the Xbox store's RecoMF |
+# | `dpp-full-rank` | a rival: a point estimate with as many traits as items |
 # | `dpp`, `dpp-bayes` | the point estimate and the samples, each at its best rank on validation |
 
 # %%
@@ -529,10 +561,15 @@ for its, _ in compared.values():
 scores = results.frame(setting="").query("metric == 'mpr'")
 page.figure(
     drawings.by_shop(scores.query("model not in ['mixture', 'ours']"), ["dpp", "dpp-bayes"]),
-    "Completing the test baskets; note each panel's own scale. Lines are 95% bootstrap intervals over "
-    "baskets. A catalogue of over 1,000 items leaves out the costliest models.",
+    "Completing the test baskets; note each panel's own scale. Blue is the method that we built, and "
+    "lines are 95% intervals. A catalogue of over 1,000 items leaves out the costliest models.",
     alt="A dot and an interval for each model, in a panel per data set, with the value above each dot.",
 )
+for name in compared:
+    gap = results.difference(name, "dpp-bayes", "co-occurrence", "mpr")
+    page.say(
+        f"Against counting, on {name}:", sentences.about_gap("dpp-bayes", "co-occurrence", gap)
+    )
 models = compared[shop.name][1]
 for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in models]:
     gap = results.difference(shop.name, "dpp-bayes", rival, "mpr")
@@ -540,7 +577,8 @@ for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in model
     page.verdict(results, shop, claim, 0, gap, "+.2f", tolerance=0.5)
 
 # %% [markdown]
-# (A gap of under half a point counts as equal.)
+# Each of those is a paired difference: the two models are compared on the same baskets. On this page, a
+# gap of under half a point counts as equal.
 #
 # ### Does the posterior earn its cost?
 #
@@ -561,15 +599,17 @@ for name, (its, fitted) in compared.items():
     page.say(
         f"Now the test baskets of {name}.",
         sentences.about_ranks(fitted),
-        page.compare("dpp-bayes", "dpp", "mpr", gap, spec="+.2f"),
+        sentences.about_gap("dpp-bayes", "dpp", gap),
+        "So here, yes."
+        if gap.low > 0 and gap.value >= 0.5
+        else "So here, for the order alone, no.",
         "" if checks is None else sentences.about_mixing(checks["R-hat"]),
     )
 
 # %% [markdown]
-# **R-hat** compares the spread between several chains with the spread within each. Near 1, they have
-# **mixed**: they have forgotten their starts, and roam the same ground. Above 1.05, run them longer
-# before you trust them on that quantity. The companion page runs longer chains, and also asks what
-# the posterior is worth when baskets are scarce.
+# Where the chains have not mixed, their mean is still a usable prediction, but do not trust their
+# spread. The companion page runs longer chains, on the registries only. It also looks there for where
+# the posterior does pay: it tries lower ranks, and far fewer baskets.
 #
 # ## Improve it
 #
@@ -584,7 +624,8 @@ page.figure(
     drawings.lift_histograms(lifts),
     "The lifts of pairs among the 50 commonest items. A DPP can express only those left of the line. "
     + " ".join(
-        f"In {name}, {(found < 0.1).mean():.0%} are under 0.1, and {(found > 2).mean():.0%} over 2."
+        f"In {name}, {(found < 0.1).mean():.0%} are under 0.1, {(found < 0.5).mean():.0%} under 0.5, "
+        f"and {(found > 2).mean():.0%} over 2."
         for name, found in lifts.items()
     ),
     alt="A histogram of the pairs' lifts for each data set, with a vertical line at a lift of one.",
@@ -607,7 +648,8 @@ page.figure(
 # $$\log P(A \mid c) = \log\det(V_A V_A^\top) + \sum_{i \in A} t_{ic} - \log\det(I + V_c^\top V_c)$$
 #
 # We do not know a basket's type, so $P(A)$ is the mean over the types. Each taste gets a normal prior
-# of variance 2, which is a penalty of $t^2/4$.
+# of variance 2, which is a penalty of $t^2/4$. We leave $V$ unpenalised until we sample it. The
+# companion page tries fewer types.
 
 
 # %% tags=["build"]
@@ -659,7 +701,7 @@ explorers.basket(built, lesson.shop.titles())
 #
 # The mixture has several times as many numbers to learn from the same baskets, so it has far more to
 # be unsure of. That is a job for the sampler. The tastes move by the same rule as $V$, with longer
-# steps for rare items, whose gradients are small.
+# steps for rare items, whose slopes are gentle. We found their step size by trial on validation.
 
 # %% tags=["build"]
 slopes = torch.func.grad(mixture_posterior, argnums=(0, 1))  # with respect to V and to taste
@@ -681,7 +723,7 @@ print(f"the mean of {len(drawn)} mixtures: {mpr(averaged):.1f}")
 
 # %% tags=["build"]
 def ones_and_zeros(baskets):  # baskets × items; the padding lands in a spare last column
-    return torch.zeros(len(baskets), M + 1).scatter_(1, baskets % (M + 1), 1)[:, :M]
+    return torch.zeros(len(baskets), M + 1).scatter_(1, baskets.where(baskets >= 0, M), 1)[:, :M]
 
 
 X = ones_and_zeros(train)
@@ -699,24 +741,19 @@ print("The mixture's log-likelihood, and the blended mean over samples, agree wi
 
 # %% [markdown]
 # In the comparison, the mixture's point estimate is `mixture`. The sampled and blended one is `ours`,
-# which pools three chains. Both also learn how common each type is.
+# which takes its samples from three chains with different starts. Both also learn how common each type
+# is.
 #
 # How much of their gain is the determinant's? To find out we train `independent-mixture`, an
-# **ablation**: it has the 64 types, and no repulsion at all.
+# **ablation**: it has the 64 types, and within a type no repulsion. And how much is the sampler's?
+# `three-mixtures` only averages three point estimates.
 
 # %% tags=["hide-input"]
 small = {name: fitted for name, (its, fitted) in compared.items() if its.is_small}
 for name in small:
     dpp.ablate(compared[name][0], results)
-order = [
-    "popularity",
-    "co-occurrence",
-    "logistic-mf",
-    "dpp",
-    "independent-mixture",
-    "mixture",
-    "ours",
-]
+order = ["popularity", "co-occurrence", "logistic-mf", "dpp", "independent-mixture", "mixture"]
+order += ["three-mixtures", "ours"]
 scores = results.frame(setting="").query("metric == 'mpr' and model in @order")
 page.figure(
     drawings.by_shop(
@@ -730,14 +767,17 @@ page.figure(
 
 # %% tags=["hide-input"]
 pairs = {
-    "the types: independent-mixture minus popularity": ("independent-mixture", "popularity"),
-    "the determinant: mixture minus independent-mixture": ("mixture", "independent-mixture"),
-    "sampling and blending: ours minus mixture": ("ours", "mixture"),
+    "the determinant alone (dpp, over popularity)": ("dpp", "popularity"),
+    "the types alone, over popularity": ("independent-mixture", "popularity"),
+    "the determinant, after the types": ("mixture", "independent-mixture"),
+    "averaging three point estimates": ("three-mixtures", "mixture"),
+    "sampling and blending, after that": ("ours", "three-mixtures"),
 }
 gains = {
     name: {step: results.difference(name, *pair, "mpr") for step, pair in pairs.items()}
     for name in small
 }
+page.say("The points of MPR that each idea adds, with 95% intervals:")
 page.table(pd.DataFrame(gains).map(lambda gain: "{:+.1f} [{:+.1f}, {:+.1f}]".format(*gain)))
 for name, fitted in small.items():
     rival = max(dpp.MAIN[:4], key=lambda model: results.get(name, model, "mpr").value)
@@ -752,7 +792,8 @@ for name, fitted in small.items():
 # %% [markdown]
 # ## Where it fails
 #
-# - **Nothing repels.** Then the determinant is dead weight. Plot your own lifts before you build one.
+# - **Nothing is ruled out.** Then the determinant adds little. Plot your own lifts first, and look for
+#   the spike at 0.
 # - **A cart is as large as the rank.** It spans every direction, so all the heights are 0, and the DPP
 #   has no opinion. Keep a fallback.
 # - **The catalogue is large.** Most pairs have then never met, which could mean that they repel, or
@@ -794,7 +835,7 @@ page.explain_export(
 # - In a DPP, length is popularity, angle is difference, and squared volume is probability.
 # - The next item's chance is its squared height above the cart.
 # - SGHMC is gradient ascent with momentum and the right amount of noise. Burn in, thin, and average
-#   the predictions. It pays where a model has much to be unsure of.
+#   the predictions. Then measure what that bought: with plenty of baskets, it may be little.
 # - A DPP can only repel. Before you trust a model, look in the data for what it cannot express.
 # - When a model with two ideas in it wins, take each away before you give out the credit.
 #
@@ -842,15 +883,16 @@ check(next_item_probs)
 # <details><summary>Hint</summary>
 #
 # The kernel of some rows is `V[rows] @ V[rows].T`, and `np.linalg.det` will do. For a quicker way,
-# take from every vector its shadow on the basket's vectors, and square the length that is left.
+# use step 3's $Z$.
 #
 # </details>
 
 
 # %% tags=["hide-cell"]
 def next_item_probs(V, basket):
-    axes, _ = np.linalg.qr(V[basket].T)  # rank × basket: unit vectors that span the basket's
-    heights = ((V - V @ axes @ axes.T) ** 2).sum(axis=1)  # 0 for the basket's own items
+    rows = V[basket]
+    Z = np.eye(V.shape[1]) - rows.T @ np.linalg.solve(rows @ rows.T, rows)
+    heights = ((V @ Z) ** 2).sum(axis=1)  # 0 for the basket's own items
     return heights / heights.sum()
 
 
@@ -859,8 +901,8 @@ check(next_item_probs)
 # %% [markdown]
 # ### Exercise 2: `sghmc_step`
 #
-# Write one step of the sampler, from its equation in this chapter. The check runs it on a Gaussian,
-# where the right answer is known.
+# Write one step of the sampler in NumPy, from its equation and without looking at `move`. The check
+# runs it on a Gaussian, whose mean and spread it must recover.
 
 
 # %% tags=["exercise", "remove-output"]
@@ -912,7 +954,8 @@ for name, some in {"point estimate": [few], "samples": run_chain(few, 600)[200::
     each = torch.stack([log_likelihood(sample, carts) for sample in some])
     fit = each.logsumexp(dim=0).mean() - np.log(len(some))
     print(f"{name}: MPR {mpr(chances):.1f}, log-likelihood {fit:.2f}")
-print("MPR asks only for the order. The log-likelihood also punishes being too sure.")
+print("They need not agree. With little data, the prior has more say. It guards against being too")
+print("sure, which the log-likelihood rewards. It also weakens real repulsion, which can cost MPR.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)
