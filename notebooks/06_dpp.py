@@ -462,8 +462,8 @@ axes.legend(loc="lower right")
 page.figure(
     axes,
     "A trace plot. A healthy chain leaves the peak, and wanders at a steady level a little below it. "
-    "Without friction, nothing drains the energy that the batches' own noise adds, and the fit gets ever "
-    "worse; we stop at 400 steps. If your chain keeps sinking, lower η or raise the friction.",
+    "Without friction, nothing drains the energy that the batches' own noise adds, and the fit gets "
+    "ever worse; we stop at 400 steps. If your chain keeps sinking, lower η or raise the friction.",
     alt="Two lines along the steps of a chain: a level one with friction, and a falling one without.",
 )
 
@@ -784,9 +784,7 @@ for name, fitted in small.items():
     page.say(
         f"On {name}, co-occurrence got a share of {fitted['ours'][0].counting:g}, and the best model",
         f"that is no DPP is {rival}.",
-        page.compare(
-            "ours", rival, "mpr", results.difference(name, "ours", rival, "mpr"), spec="+.2f"
-        ),
+        sentences.about_gap("ours", rival, results.difference(name, "ours", rival, "mpr")),
     )
 
 # %% [markdown]
