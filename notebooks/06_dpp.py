@@ -486,6 +486,10 @@ print(f"R-hat of the best-seller's length: {r_hat(lengths[None]):.2f}")
 print(f"R-hat of the carts' log-likelihood: {r_hat(fits[None]):.2f}")
 
 # %% [markdown]
+# Our chain is short, to keep the page quick, and may well fail that test. Angles drift far more slowly
+# than lengths, so a trace can look level long before the chain has mixed. The cure is more steps, or
+# larger batches with a larger $\eta$. The library does the second.
+#
 # ### Step 7: average the predictions
 #
 # Each sample is a whole model, so each completes the cart, and we take the mean of their chances.
