@@ -214,6 +214,10 @@ print(log_likelihood(toy_V, pad([[2], [0, 1], [0, 2]])).exp())  # find these in 
 
 
 # %% tags=["build"]
+train, carts = pad(train_lists), pad(cart_lists)
+N, M, K = len(train), len(titles), 12  # baskets, items and traits
+
+
 def random_batch(size=500):
     return train[torch.randint(N, (size,))]
 
@@ -231,8 +235,6 @@ def maximise(objective, *weights):  # changes the weights in place
 
 
 # %% tags=["build"]
-train, carts = pad(train_lists), pad(cart_lists)
-N, M, K = len(train), len(titles), 12  # baskets, items and traits
 counts = torch.bincount(train[train >= 0], minlength=M).clamp(min=1)
 
 
