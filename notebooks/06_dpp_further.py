@@ -314,8 +314,8 @@ page.table(penalties)
 # A point estimate takes an item or a pair that it has never seen to be nearly impossible, and pays
 # heavily in log-likelihood when one turns up. A penalty only makes such a vector shorter still. An
 # average over many models is never so sure. So being Bayesian pays when data is scarce, and most of
-# all when you need the probabilities themselves. For the order alone, see how close `popularity`
-# comes.
+# all when you need the probabilities themselves. For the order alone, a well-tuned penalty may
+# do as well. Wherever validation chose the grid's top, a still larger one might favour `dpp-tuned` more.
 #
 # ## Have the chains mixed?
 #
