@@ -15,9 +15,7 @@ from stylerec.chapters import lessons
 
 CHAPTERS = Project(Path(__file__).parents[2]).chapters()
 LESSONS = [
-    c
-    for c in CHAPTERS
-    if c.name in ("00_start", "01_baselines", "03_scr", "04_injection", "05_whisper")
+    c for c in CHAPTERS if not c.is_companion and c.name[:2] in ("00", "01", "03", "04", "05", "06")
 ]
 LONGEST = 22  # lines, blank ones included
 

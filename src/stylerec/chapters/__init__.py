@@ -19,8 +19,8 @@ EXPORTS = {
     "04_injection": "one-hot-dial rerank-text rerank rerank-trained steered rerank-ease ours",
     "05_whisper": "random popularity bm25 bm25-expanded zero-shot whisper whisper-lite residual ours "
     "fine-tuned ours-large",
-    "06_dpp": "popularity co-occurrence associative poisson logistic-mf dpp-full-rank "
-    "section-popularity dpp dpp-bayes ndpp ours",
+    "06_dpp": "popularity co-occurrence ease associative poisson logistic-mf dpp-full-rank "
+    "section-popularity dpp dpp-bayes ndpp mixture ours",
 }
 
 

@@ -33,6 +33,7 @@ MODULES = {
     "whisper.residual": "ResidualTowers",
     "whisper.serving": "Search",
     "whisper.tuned": "TunedEncoder",
+    "dpp.averaged": "BayesianMixture",
     "dpp.full_rank": "FullRankDPP",
     "dpp.logistic": "LogisticFactors",
     "dpp.mixture": "MixtureDPP",
