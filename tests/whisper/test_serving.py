@@ -101,6 +101,7 @@ def test_epochs_double_until_validation_stops_improving(
 
     monkeypatch.setattr(whisper, "fit_runs", fit_runs)
     prepared = whisper.Requests(Shop("d", {}), settings_of("5"), None)
+    prepared.study = None
     model, found = whisper.fit_until_settled(prepared, "whisper-lite", doublings)
     assert (model.epochs, found) == (epochs, has_settled)
 

@@ -148,11 +148,11 @@ def fit_until_settled(prepared: Requests, name: str, most_doublings: int) -> tup
 
     Return the best run, and whether validation had stopped improving.
     """
+    once = replace(prepared, settings=prepared.settings.but(n_seeds=1))
+    once.study = prepared.study  # with the vectors that it has worked out
 
     def run(**changes: int) -> Towers:
-        (model,) = fit_runs(
-            replace(prepared, settings=prepared.settings.but(n_seeds=1)), name, **changes
-        )
+        (model,) = fit_runs(once, name, **changes)
         assert isinstance(model, Towers)
         return model
 
