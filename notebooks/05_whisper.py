@@ -51,23 +51,6 @@ whisper_encoder: str = ""  # if that is whisper: what it fine-tunes; empty takes
 whisper_epochs: int = 2  # if that is whisper: its passes over the training pairs
 keywords: str = ""  # if that is whisper: the words that it highlights; empty takes ours
 
-# %% tags=["build"]
-import re
-
-import numpy as np
-import pandas as pd
-import torch
-from gensim.parsing.porter import PorterStemmer
-from gensim.parsing.preprocessing import STOPWORDS
-from rank_bm25 import BM25Okapi
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from torch import nn
-from torch.nn import functional as F
-from transformers import AutoModel, AutoTokenizer, logging
-
-logging.disable_progress_bar()
-_ = torch.manual_seed(seed)
-
 # %% tags=["hide-input"]
 from copy import deepcopy
 from textwrap import shorten
@@ -88,6 +71,23 @@ from stylerec.words import stems as library_stems
 results = chapter.start(globals())
 settings = results.settings
 shop, *other_shops = load_all(data, whisper.TABLES)
+
+# %% tags=["build"]
+import re
+
+import numpy as np
+import pandas as pd
+import torch
+from gensim.parsing.porter import PorterStemmer
+from gensim.parsing.preprocessing import STOPWORDS
+from rank_bm25 import BM25Okapi
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from torch import nn
+from torch.nn import functional as F
+from transformers import AutoModel, AutoTokenizer, logging
+
+logging.disable_progress_bar()
+_ = torch.manual_seed(seed)
 
 # %% [markdown]
 # ## The problem
@@ -440,7 +440,7 @@ figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.3))
 stages = {"untrained towers": nn.ModuleList([tower(), tower()]), "trained towers": towers}
 for panel, (title, its) in zip(panels, stages.items(), strict=True):
     shares = match(its, request_vectors[rows], item_vectors[rows]).softmax(dim=1).detach()
-    drawn = panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    drawn = panel.imshow(shares.numpy(), cmap="Blues", vmin=0, vmax=1)
     panel.plot([-0.5, len(rows) - 0.5], [-0.5, len(rows) - 0.5], color=plots.ORANGE, linewidth=1)
     panel.set(title=title, xlabel="item", ylabel="request", xticks=[], yticks=[])
 figure.colorbar(drawn, ax=panels, label="share of its row", shrink=0.8)

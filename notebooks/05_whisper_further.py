@@ -265,8 +265,8 @@ for name in fusions:
 
 # %% [markdown]
 # To see what each signal brings, we multiply its weight by the spread of its scores. A signal near
-# zero adds little that the others have not said already. For a shop's own requests, run chapter 5
-# with `-p export_model ours-large`.
+# zero adds little that the others have not said already, and a negative one takes back what several
+# of them repeat. For a shop's own requests, run chapter 5 with `-p export_model ours-large`.
 
 # %% tags=["hide-input"]
 sways = {name: model.sway(splits[name].validation) for name, model in fusions.items()}

@@ -138,6 +138,8 @@ def test_the_page_shows_the_recorded_verdicts(chapter):
         ("04_injection", "133%", "reproduced"),
         ("04_injection_further", "with our SCR", "not reproduced"),
         ("04_injection_further", "with a plain condition", "reproduced"),
+        ("05_whisper", "in-batch", "reproduced"),
+        ("05_whisper", "one random negative", "not reproduced"),
     ],
 )
 def test_the_verdicts_that_the_prose_leans_on_still_hold(name, claim, verdict):
@@ -172,12 +174,14 @@ def test_the_verdicts_that_the_prose_leans_on_still_hold(name, claim, verdict):
             ("dpp-bayes", "50 baskets"),
             ("dpp-tuned", "50 baskets"),
         ),
-        # "Fine-tuning a large model is no gain in itself. It learns only what its loss asks for."
-        ("05_whisper", "recall@10", ("whisper-lite", ""), ("whisper", "")),
+        # "The choice of negatives matters as much as the network."
+        ("05_whisper", "recall@10", ("whisper-lite", ""), ("lite, one random negative", "")),
+        # "Start from the embedding, learn a correction."
+        ("05_whisper", "recall@10", ("residual", ""), ("whisper-lite", "")),
+        # "Whisper's loss asks only for rough sorting."
         ("05_whisper_further", "recall@10", ("whisper, contrastive", ""), ("whisper", "")),
-        # "Watch for those two curves crossing."
-        ("05_whisper", "precision@1", ("whisper", "list of two"), ("bm25", "list of two")),
-        ("05_whisper", "recall@10", ("bm25", ""), ("whisper", "")),
+        ("05_whisper_further", "precision@1", ("whisper", "list of two"), ("bm25", "list of two")),
+        ("05_whisper_further", "recall@10", ("bm25", ""), ("whisper", "")),
     ],
 )
 def test_the_lessons_follow_from_the_results(name, metric, higher, lower):
