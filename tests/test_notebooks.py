@@ -32,7 +32,7 @@ MUST_WIN = {
     "05_whisper": ("recall@10", "whisper-lite", "zero-shot"),
     "05_whisper_further": ("recall@10", "ours", "whisper-lite, 60% noise"),
     "06_dpp": ("mpr", "dpp-bayes", 55),
-    "06_dpp_further": ("mpr", "mixture", 55, "16 components"),
+    "06_dpp_further": ("mpr", "mixture", 60, "16 components"),
     "07_storefront": ("PICKS", "storefront", "best-sellers"),
 }
 
