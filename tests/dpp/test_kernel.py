@@ -36,7 +36,7 @@ def test_each_way_to_the_gradient_matches_autograd(table_items, many, V):
     expected = torch.func.grad(lambda V: kernel.log_probability(V, baskets).mean())(V)
     with patch.multiple(gradient, TABLE_ITEMS=table_items, MANY=many):
         found = gradient.mean_gradient(V, gradient.Batch(baskets))
-    assert found.numpy() == pytest.approx(expected.numpy(), rel=1e-4)
+    assert found.numpy() == pytest.approx(expected.numpy(), rel=1e-5)
 
 
 @given(traits)
