@@ -781,9 +781,9 @@ for name, signal in signals.items():
 print(f"{np.isin(ids[catalogue], ids[train]).mean():.0%} of these items have a training request")
 
 # %% [markdown]
-# Expansion can help only the items that have a past, so what
-# it is worth depends on how fast a shop's stock turns over. The chart above shows it on each data
-# set.
+# Expansion can help only the items that have a past, so what it is worth depends on how fast a
+# shop's stock turns over. In the chart under "Judge it", compare `bm25-expanded` with `bm25` on
+# each data set.
 #
 # ### Add them up
 #
@@ -834,7 +834,7 @@ for name in tested:
 # With more time, you can fine-tune the encoder with InfoNCE, and add that as one more signal. That is
 # `ours-large`, on [the companion page](05_whisper_further.ipynb).
 #
-# Here are requests of our own, and each model's best two items in each catalogue. The first is the
+# Here are requests of our own, and each model's best two items for them. The first is the
 # `query` parameter, so you can try yours.
 
 # %% tags=["hide-input"]

@@ -81,7 +81,7 @@ page.introduce(
 )
 
 # %% [markdown]
-# Every experiment below is one call of `trial`, which fits a model and records its test scores
+# Most experiments below are one call of `trial`, which fits a model and records its test scores
 # under a label. Before we say that a claim about Whisper against WhisperLite holds or fails,
 # neither may be cut short. So `settle` doubles a model's epochs until validation stops improving,
 # and says whether it did stop.
@@ -264,9 +264,10 @@ for name in fusions:
     )
 
 # %% [markdown]
-# To see what each signal brings, we multiply its weight by the spread of its scores. A signal near
-# zero adds little that the others have not said already, and a negative one takes back what several
-# of them repeat. For a shop's own requests, run chapter 5 with `-p export_model ours-large`.
+# To see what each signal brings, we multiply its weight by the spread of its scores. (`letters` is
+# the character n-grams, and the numbered `residual`s are the other seeds.) A signal near zero adds
+# little that the others have not said already, and a negative one takes back what several of them
+# repeat. For a shop's own requests, run chapter 5 with `-p export_model ours-large`.
 
 # %% tags=["hide-input"]
 sways = {name: model.sway(splits[name].validation) for name, model in fusions.items()}
@@ -336,8 +337,8 @@ else:
 # ## Longer texts, and films
 #
 # On its public data the paper lets a review stand in for a request, and finds the two models very
-# close. Here are the models on the other data sets. Whisper reads the first 128 tokens of a text, and
-# the frozen encoder the first 256.
+# close. Here are the models on the other data sets, where Whisper joins in only with `slow_trials`.
+# It reads the first 128 tokens of a text, and the frozen encoder the first 256.
 
 # %%
 seconds = {first: {model: fitted[model].seconds for model in ("whisper", "whisper-lite")}}

@@ -308,8 +308,8 @@ offers = {
 page.table(examples.assign(**drawings.offers(offers, titles, hidden)), index=False)
 
 # %% [markdown]
-# Ask again and again, and the DPP composes a whole basket. This **greedy** choice is how DPPs are most
-# often used at work: to pick a row of items that are good and varied, as in chapter 7.
+# Ask again and again, and the DPP composes a whole basket. This **greedy** choice is how DPPs are
+# most often used at work: to pick a row of items that are good and varied, as in chapter 7.
 
 # %% tags=["build"]
 chosen = [int(counts.argmax())]
@@ -404,25 +404,25 @@ page.figure(
 # %% [markdown]
 # ### Step 6: sample it
 #
-# There is no formula for drawing $V$. So we take a random walk, built to spend time in each place in
-# proportion to that place's plausibility. Such a walk is a **chain**, and the method is **Markov chain
-# Monte Carlo** (MCMC).
+# There is no formula for drawing $V$. So we take a random walk, built to spend time in each place
+# in proportion to that place's plausibility. Such a walk is a **chain**, and the method is **Markov
+# chain Monte Carlo** (MCMC).
 #
-# Ours is **stochastic gradient Hamiltonian Monte Carlo** (SGHMC;
-# [Chen, Fox and Guestrin, 2014](https://arxiv.org/abs/1402.4102)). Turn the log posterior upside down,
-# so that plausible places are valleys, and let $V$ be a ball with velocity $u$. ("Hamiltonian" is the
-# physicists' name for such motion.)
+# Ours is **stochastic gradient Hamiltonian Monte Carlo** (SGHMC; [Chen, Fox and Guestrin,
+# 2014](https://arxiv.org/abs/1402.4102)). Turn the log posterior upside down, so that plausible
+# places are valleys, and let $V$ be a ball with velocity $u$. ("Hamiltonian" is the physicists'
+# name for such motion.)
 #
 # $$u \leftarrow (1 - \alpha)\,u + \eta\, g + \sqrt{2 \alpha \eta}\;\varepsilon
 # \qquad\quad V \leftarrow V + u$$
 #
-# The **friction** $\alpha$ slows the ball. The gradient $g$ of the log posterior pulls it, by a step
-# size $\eta$. Standard normal noise $\varepsilon$ kicks it. Without the kicks, this is gradient ascent
-# with momentum, and it stops at the MAP estimate. With kicks of just this size, they put back the
-# energy that friction takes, and it roams the posterior for ever.
+# The **friction** $\alpha$ slows the ball. The gradient $g$ of the log posterior pulls it, by a
+# step size $\eta$. Standard normal noise $\varepsilon$ kicks it. Without the kicks, this is
+# gradient ascent with momentum, and it stops at the MAP estimate. With kicks of just this size,
+# they put back the energy that friction takes, and it roams the posterior for ever.
 #
-# The slopes steepen in proportion to $N$, so we divide the step size by $N$. `torch.func.grad(f)` is a
-# function that gives the gradient of `f` with respect to its first argument.
+# The slopes steepen in proportion to $N$, so we divide the step size by $N$. `torch.func.grad(f)`
+# is a function that gives the gradient of `f` with respect to its first argument.
 
 
 # %% tags=["build"]
@@ -488,9 +488,9 @@ print(f"R-hat of the best-seller's length: {r_hat(lengths[None]):.2f}")
 print(f"R-hat of the carts' log-likelihood: {r_hat(fits[None]):.2f}")
 
 # %% [markdown]
-# Our chain is short, to keep the page quick, and may well fail that test. Angles drift far more slowly
-# than lengths, so a trace can look level long before the chain has mixed. The cure is more steps, or
-# larger batches with a larger $\eta$. The library does the second.
+# Our chain is short, to keep the page quick, and may well fail that test. Angles drift far more
+# slowly than lengths, so a trace can look level long before the chain has mixed. The cure is more
+# steps, or larger batches with a larger $\eta$. The library does the second.
 #
 # ### Step 7: average the predictions
 #
@@ -543,8 +543,9 @@ print(
 # ## Judge it
 #
 # The talk says that the Bayesian DPP's MPR equals or beats that of four rivals. We test two of them
-# here, and [the companion page](06_dpp_further.ipynb) tests all four. Beside the outfits, the published
-# run has baby registries that the authors used, in which one vest does not rule out another.
+# here, and [the companion page](06_dpp_further.ipynb) tests all four. Beside the outfits, the
+# published run has baby registries that the authors used, in which one vest does not rule out
+# another.
 #
 # | Model | What it is |
 # |---|---|
@@ -583,8 +584,8 @@ for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in model
     page.verdict(results, shop, claim, 0, gap, "+.2f", tolerance=0.5)
 
 # %% [markdown]
-# Each of those is a paired difference: the two models are compared on the same baskets. On this page, a
-# gap of under half a point counts as equal.
+# Each of those is a paired difference: the two models are compared on the same baskets. On this
+# page, a gap of under half a point counts as equal.
 #
 # ### Does the posterior earn its cost?
 #
@@ -638,15 +639,16 @@ page.figure(
 )
 
 # %% [markdown]
-# A DPP does best with a spike near 0: groups of items that rule each other out. Pairs far to the right
-# go together, such as two products of one brand. Where those matter more, it loses to mere counting.
+# A DPP does best with a spike near 0: groups of items that rule each other out. Pairs far to the
+# right go together, such as two products of one brand. Where those matter more, it loses to mere
+# counting.
 #
 # ### A mixture of shoppers
 #
-# Two items go together when the same *type* of shopper likes both. So let there be 64 types, each with
-# a DPP of her own: a **mixture**, with 64 **components**. (The authors went on to
-# [a fuller one](https://arxiv.org/abs/1608.04245).) Ours share their angles, since two pairs of shoes
-# clash for everyone. Only the lengths differ: type $c$ multiplies item $i$'s squared length by
+# Two items go together when the same *type* of shopper likes both. So let there be 64 types, each
+# with a DPP of her own: a **mixture**, with 64 **components**. (The authors went on to [a fuller
+# one](https://arxiv.org/abs/1608.04245).) Ours share their angles, since two pairs of shoes clash
+# for everyone. Only the lengths differ: type $c$ multiplies item $i$'s squared length by
 # $e^{t_{ic}}$, where $t_{ic}$ is her **taste** for it. Call her vectors $V_c$.
 #
 # Stretching one side stretches the volume alike, so one determinant serves every type:
@@ -678,9 +680,10 @@ def mixture_posterior(V, taste, batch, gamma=0):
 shared, taste = maximise(mixture_posterior, V.clone(), 0.5 * torch.randn(M, 64))
 
 # %% [markdown]
-# To complete a cart, first ask which types would have filled it. By Bayes' rule, that is a softmax of
-# their log-likelihoods. Then weight each item's squared height by how much those types like it. Within
-# a type, items still repel. But the cart gives the type away, and so *attracts* her favourites.
+# To complete a cart, first ask which types would have filled it. By Bayes' rule, that is a softmax
+# of their log-likelihoods. Then weight each item's squared height by how much those types like it.
+# Within a type, items still repel. But the cart gives the type away, and so *attracts* her
+# favourites.
 
 
 # %% tags=["build"]
@@ -723,8 +726,9 @@ averaged = torch.stack([mixture_next(W, T, carts) for W, T in drawn]).mean(dim=0
 print(f"the mean of {len(drawn)} mixtures: {mpr(averaged):.1f}")
 
 # %% [markdown]
-# Last comes a safety net. With few baskets, simple counting may beat anything that has to be learnt.
-# So we blend in co-occurrence, and let validation choose its share.
+# Last comes a safety net. With few baskets, simple counting may beat anything that has to be
+# learnt. So we blend in co-occurrence, and let validation choose its share. (The library always
+# keeps a little, to break the ties in a cart as large as the rank.)
 
 
 # %% tags=["build"]
@@ -746,9 +750,9 @@ np.testing.assert_allclose(0.7 * averaged + 0.3 * counted, theirs.score(shown), 
 print("The mixture's log-likelihood, and the blended mean over samples, agree with the library's.")
 
 # %% [markdown]
-# In the comparison, the mixture's point estimate is `mixture`. The sampled and blended one is `ours`,
-# which takes its samples from three chains with different starts. Both also learn how common each type
-# is.
+# In the comparison, the mixture's point estimate is `mixture`. The sampled and blended one is
+# `ours`, which takes its samples from three chains with different starts. Both also learn how
+# common each type is.
 #
 # How much of their gain is the determinant's? To find out we train `independent-mixture`, an
 # **ablation**: it has the 64 types, and within a type no repulsion. And how much is the sampler's?
@@ -796,18 +800,18 @@ for name, fitted in small.items():
 # %% [markdown]
 # ## Where it fails
 #
-# - **Nothing is ruled out.** Then the determinant adds little. Plot your own lifts first, and look for
-#   the spike at 0.
-# - **A cart is as large as the rank.** It spans every direction, so all the heights are 0, and the DPP
-#   has no opinion. Keep a fallback.
+# - **Nothing is ruled out.** Then the determinant adds little. Plot your own lifts first, and look
+#   for the spike at 0.
+# - **A cart is as large as the rank.** It spans every direction, so all the heights are 0, and the
+#   DPP has no opinion. Keep a fallback.
 # - **The catalogue is large.** Most pairs have then never met, which could mean that they repel, or
 #   only that they are rare. Try a DPP on *kinds* of item, and let another model pick the product.
 #
 # ## Common mistake: hiding the last item
 #
 # It is tempting to hide each basket's last item, since that looks like "what came next". But files
-# often list a basket in order of id, and ids often follow age or popularity. Here is one model, scored
-# each way on the validation baskets.
+# often list a basket in order of id, and ids often follow age or popularity. Here is one model,
+# scored each way on the validation baskets.
 
 # %% tags=["hide-input"]
 tried = {name: dpp.popularity_by_rule(its) for name, (its, _) in compared.items()}

@@ -17,7 +17,8 @@
 # # Further: rivals, ranks, small data and longer chains
 #
 # This optional page goes on from [chapter 6](06_dpp.ipynb). It tests the talk's claims on the
-# public data that its authors used, varies what the chapter held fixed, and looks harder at the sampler.
+# public data that its authors used, varies what the chapter held fixed, and looks harder at the
+# sampler.
 #
 # ## Set-up
 
@@ -126,8 +127,9 @@ for name in [name for name in prepared if "section-popularity" in fitted[name]]:
 # ### A verdict for each
 #
 # The summary of the talk gives no figures, but says that the DPP's MPR equalled or beat each
-# rival's. We count a gap of under half a point as equal. The full-rank DPP is the like-for-like
-# rival: the other three can all learn that two items go *together*, and no symmetric DPP can.
+# rival's. We count a gap of under half a point as equal, so even a narrow interval is inconclusive
+# if it straddles −0.5. The full-rank DPP is the like-for-like rival: the other three can all learn
+# that two items go *together*, and no symmetric DPP can.
 
 # %% tags=["hide-input"]
 for rival, in_words in dpp.RIVALS.items():
@@ -170,9 +172,9 @@ page.figure(
 # %% [markdown]
 # ### Were the rivals held back?
 #
-# In a small catalogue, validation chooses `logistic-mf`'s penalty. The other rivals have one setting
-# for all the data sets. Here is each one's validation MPR on the first, beside other settings, and the
-# same for the length of the point estimate's training.
+# In a small catalogue, validation chooses `logistic-mf`'s penalty. The other rivals have one
+# setting for all the data sets. Here is each one's validation MPR on the first, beside other
+# settings, and the same for the length of the point estimate's training.
 
 # %% tags=["hide-input"]
 grids = {
@@ -246,16 +248,18 @@ page.say(
 # %% [markdown]
 # More is not always better for the Bayesian model. Its prior favours no direction, and random
 # directions in many dimensions are nearly at right angles. So at a high rank the prior irons out
-# what repulsion the data shows, and the model drifts towards plain popularity. To compare the two at
-# one fixed rank is to decide the winner by the choice of rank.
+# what repulsion the data shows, and the model drifts towards plain popularity. To compare the two
+# at one fixed rank is to decide the winner by the choice of rank. Validation is a noisy judge too.
+# Where it misses a curve's peak on the test baskets, part of the gap is that miss, so also compare
+# the two peaks.
 #
 # ## Where being Bayesian pays
 #
 # With thousands of baskets for a hundred items, the data pins the model down. So we shrink the
 # training set, and keep the rank that validation chose for each model on the whole of it. The talk
 # says that the point estimate is sensitive to how its vectors are weighted, which we read as the
-# penalty. `dpp` has the authors' penalty of 1. `dpp-tuned` has the best on validation, from 0 to 1,000,
-# chosen for each measure by that measure.
+# penalty. `dpp` has the authors' penalty of 1. `dpp-tuned` has the best on validation, from 0 to
+# 1,000, chosen for each measure by that measure.
 
 
 # %%
@@ -314,8 +318,9 @@ page.table(penalties)
 # A point estimate takes an item or a pair that it has never seen to be nearly impossible, and pays
 # heavily in log-likelihood when one turns up. A penalty only makes such a vector shorter still. An
 # average over many models is never so sure. So being Bayesian pays when data is scarce, and most of
-# all when you need the probabilities themselves. For the order alone, a well-tuned penalty may
-# do as well. Wherever validation chose the grid's top, a still larger one might favour `dpp-tuned` more.
+# all when you need the probabilities themselves. For the order alone, a well-tuned penalty may do
+# as well. Wherever validation chose the grid's top, a still larger one might favour `dpp-tuned`
+# more.
 #
 # ## Have the chains mixed?
 #
@@ -336,8 +341,9 @@ for name, its in prepared.items():
 # ### Longer chains, from far apart
 #
 # Those chains all start at a point estimate, which makes it easy for them to agree. A harder test
-# starts four chains at random vectors, and runs them five times as long. We also add one raw entry of
-# $V$, to show what a quantity with no meaning looks like.
+# starts four chains at random vectors, and runs them five times as long. We also add one raw entry
+# of $V$, to show what a quantity with no meaning looks like. It does not count in the sentence
+# under the table.
 
 # %%
 long = {"start": None, "steps": 2, "burn_in": 5 * chain.burn_in, "n_samples": 5 * n_samples}
