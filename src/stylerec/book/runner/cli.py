@@ -4,6 +4,7 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from stylerec.errors import StyleRecError
@@ -15,8 +16,11 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = top.add_subparsers(dest="command", required=True)
 
-    def add(name: str, purpose: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=purpose)
+    def add(name: str, purpose: str, module: str = "commands") -> argparse.ArgumentParser:
+        """The subcommand is carried out by the function of its name, in the runner's `module`."""
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.set_defaults(module=module)
+        return command
 
     def add_executing(name: str, purpose: str, out: str) -> argparse.ArgumentParser:
         command = add(name, purpose)
@@ -63,10 +67,8 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     args = parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
-    from stylerec.book.runner import commands
-
     try:
-        getattr(commands, args.command)(args)
+        getattr(import_module(f"stylerec.book.runner.{args.module}"), args.command)(args)
     except (StyleRecError, OSError) as error:
         sys.exit(f"stylerec: {error}")
     except KeyboardInterrupt:
