@@ -13,7 +13,7 @@ from stylerec.book import plots
 from stylerec.data.shop import Shop
 from stylerec.personas.metrics import calibration
 from stylerec.personas.pictures import squares
-from stylerec.storefront.pipeline import LENGTH
+from stylerec.storefront.row import LENGTH
 
 
 def gallery(

@@ -121,3 +121,11 @@ class Clicks:
             f"Nothing is left once each user or basket must have {min_items} items, and each item "
             f"{min_users} users. Bring more data, or lower min_items and min_users if you set them."
         )
+
+
+def over(clicks: Clicks, items: pd.Index) -> Clicks:
+    """The same users, with a column for each of `items`. Their other clicks are dropped."""
+    columns = places(clicks.items, items)
+    kept = np.flatnonzero(columns >= 0)
+    mover = binary_matrix(kept, columns[kept], (len(columns), len(items)))
+    return Clicks((clicks.matrix @ mover).sorted_indices(), clicks.users, items)

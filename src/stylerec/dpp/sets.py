@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
 from stylerec.data.clicks import binary_matrix
-from stylerec.dpp.kernel import TINY, next_item, normaliser, squared_heights
+from stylerec.dpp.kernel import TINY, next_item, normaliser
 
 
 def marginals(traits: Tensor) -> Tensor:
@@ -30,20 +30,31 @@ def sample(traits: Tensor, rng: np.random.Generator) -> list[int]:
     return chosen[0].tolist()
 
 
-def greedy(directions: Tensor, quality: np.ndarray, size: int) -> np.ndarray:
-    """For each row of `quality`, add the item that most enlarges the volume, `size` times.
+def greedy_dpp(similarity: np.ndarray, log_quality: np.ndarray, size: int) -> list[int]:
+    """Add the item that most enlarges the volume, `size` times. Minus infinity is never chosen.
 
-    An item's vector points along its direction, with its quality as the squared length. An item of
-    quality 0 is never chosen, and −1 fills a row that runs out of others.
+    Each step takes one more direction away from every item (Chen, Zhang and Zhou 2018).
     """
-    chosen, quality = np.zeros((len(quality), 0), int), quality.astype(float)
-    for _ in range(size):
-        heights = squared_heights(directions, _as_carts(chosen, len(directions)))
-        gains = quality * heights.clamp(min=TINY).cpu().numpy()
-        best = gains.argmax(axis=1)
-        chosen = np.c_[chosen, np.where(gains.max(axis=1) > 0, best, -1)]
-        quality[np.arange(len(best)), best] = 0
+    heights, taken = similarity.diagonal().astype(float), np.zeros((0, len(similarity)))
+    left, chosen = log_quality.astype(float), list[int]()
+    for _ in range(min(size, np.isfinite(left).sum())):
+        chosen.append(best := int(np.argmax(left + np.log(heights.clip(min=TINY)))))
+        along = (similarity[best] - taken[:, best] @ taken) / max(heights[best], TINY) ** 0.5
+        taken, heights, left[best] = np.vstack([taken, along]), heights - along**2, -np.inf
     return chosen
+
+
+def greedy(directions: Tensor, quality: np.ndarray, size: int) -> np.ndarray:
+    """`greedy_dpp` for each row of `quality`, with −1 where the items of a positive one run out.
+
+    An item's vector points along its direction, with its quality as the squared length.
+    """
+    similarity, rows = (directions @ directions.T).cpu().numpy(), np.full((len(quality), size), -1)
+    with np.errstate(divide="ignore"):
+        for row, logs in zip(rows, np.log(quality), strict=True):
+            chosen = greedy_dpp(similarity, logs, size)
+            row[: len(chosen)] = chosen
+    return rows
 
 
 def title_directions(titles: Iterable[str], rank: int = 64) -> Tensor:

@@ -9,6 +9,7 @@ from stylerec.errors import StyleRecError
 MODULES = {
     "data.clicks": "Clicks",
     "data.timed": "TimedClicks",
+    "recommenders.arrivals": "Arrivals",
     "recommenders.baselines": "Popularity CoOccurrence ItemCosine EASE",
     "recommenders.carousels": "Carousels",
     "recommenders.factors": "IALS",
@@ -42,6 +43,7 @@ MODULES = {
     "dpp.poisson": "PoissonFactors",
     "dpp.rules": "AssociationRules",
     "dpp.sections": "SectionPopularity",
+    "storefront.pipeline": "Storefront",
 }
 HOMES = {name: f"stylerec.{home}" for home, names in MODULES.items() for name in names.split()}
 

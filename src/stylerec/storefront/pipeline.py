@@ -1,68 +1,193 @@
-"""From a visit to a carousel. A stage that is `None` is left out."""
+"""The four methods behind one call. A stage that is `None` is left out."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 
-from stylerec.data.clicks import Clicks
-from stylerec.dpp.sets import greedy
+from stylerec.data.clicks import Clicks, over, places
+from stylerec.data.shop import Shop
+from stylerec.errors import StyleRecError
+from stylerec.evaluation.ranking import batches
+from stylerec.recommenders.arrivals import Arrivals
 from stylerec.recommenders.base import Recommender
-from stylerec.recommenders.top import top_items
-from stylerec.scr.feedback import blend, one_hot
-from stylerec.scr.model import SCR
-from stylerec.whisper.matchers import Matcher
-from stylerec.whisper.pairs import Pairs
+from stylerec.recommenders.top import as_ids
+from stylerec.scr.feedback import from_quiz
+from stylerec.scr.restyler import Restyler, interpolate
+from stylerec.storefront.row import LENGTH, VARIETY, Shelf, row
+from stylerec.whisper.serving import Search
+from stylerec.words import stems
 
-LENGTH = 6
-CANDIDATES = 40
+MOST_PLACES = 500
+HEAD_START = 10  # added to each place in her list, so that the first few differ only a little
 
 
 @dataclass(frozen=True)
 class Visits:
     users: pd.Index
-    wishes: list[str] | None  # the style that each shopper ticked in the quiz
-    requests: list[str] | None
+    wishes: np.ndarray | None  # visits × styles: from −1, "not for me", to 1, "love it"
+    requests: list[str] | None  # empty where she typed nothing
     in_stock: np.ndarray | None  # visits × items
 
 
-@dataclass(frozen=True)
+@dataclass
 class Storefront:
-    clicks: Clicks  # over the whole catalogue, as is everything here
+    models: dict[str, str]  # the name of the model at each stage
+    items: pd.Index
+    titles: list[str]
+    available: np.ndarray
+    labels: pd.DataFrame  # items × styles; they steer the new arrivals
+    barred: Clicks  # what each user has had, returned or rated low
     taste: Recommender
-    styles: list[str]
-    catalogue: Pairs
-    matcher: Matcher | None
-    directions: Tensor | None
+    steering: Restyler | None = None
+    search: Search | None = None
+    arrivals: Arrivals | None = None
+    completer: Recommender | None = None
+    variety: float = VARIETY
 
-    def carousel(self, visits: Visits) -> np.ndarray:
-        """Visits × places: the items' numbers, or −1 where the candidates ran out."""
-        histories = self.clicks.of(visits.users).matrix
-        scores = self.taste.score(histories)  # 1, 2: her taste, from clicks and personas
-        if visits.wishes and isinstance(self.taste, SCR) and self.styles:  # 3: the quiz
-            wanted = np.array([one_hot(self.styles, wish) for wish in visits.wishes])
-            own = self.taste.own_style(histories).cpu().numpy()
-            scores = self.taste.inject(histories, blend(own, wanted, 0.8))
-        quality = _as_quality(scores) * (histories.toarray() == 0)  # 0 bars an item
-        if visits.in_stock is not None:  # 4: stock
-            quality *= visits.in_stock
-        if visits.requests and self.matcher:  # 5: of what is left, the request's best matches
-            matches = self.matcher.score(self.catalogue.asking(visits.requests))
-            quality *= _best(np.where(quality > 0, matches, -np.inf), CANDIDATES)
-        if self.directions is not None:  # 6: a varied set
-            return greedy(self.directions, quality, LENGTH)
-        top = top_items(quality, LENGTH)
-        return np.where(np.take_along_axis(quality, top, axis=1) > 0, top, -1)
+    @property
+    def styles(self) -> list[str]:
+        return self.steering.styles if self.steering else []
 
+    def recommend(
+        self,
+        users: Iterable[str],
+        k: int = LENGTH,
+        among: Iterable[str] | None = None,
+        *,
+        request: str = "",
+        style: str = "",
+        quiz: Mapping[str, float] | None = None,
+    ) -> pd.DataFrame:
+        """Each user's row: of the items that were available, or else `among` some.
 
-def _as_quality(scores: np.ndarray) -> np.ndarray:
-    """Positive numbers in the scores' order, on the same scale whichever model made them."""
-    spread = scores.std(axis=1, keepdims=True, dtype=float) + 1e-9
-    return np.exp((scores - scores.max(axis=1, keepdims=True)) / spread)
+        A `quiz` answer runs from 1, "not for me", to 5, "love it". A `style` is an answer of 5.
+        """
+        if not 1 <= k <= MOST_PLACES:
+            raise StyleRecError(f"A row has from 1 to {MOST_PLACES} places, but k is {k}.")
+        users, wishes = as_ids(users), None
+        if answers := dict(quiz or {}) | ({style: 5} if style else {}):
+            self._require(self.steering, "styles", "a style or a quiz")
+            wish = 2 * from_quiz(np.full(len(self.styles), 0.5), self.styles, answers) - 1
+            wishes = np.broadcast_to(wish, (len(users), len(wish)))
+        stock = np.broadcast_to(self._offered(among), (len(users), len(self.items)))
+        rows = self.carousel(Visits(users, wishes, [request] * len(users), stock), k)
+        visit, place = np.nonzero(rows >= 0)
+        table = {"user_id": users[visit], "rank": place + 1, "item_id": self.items[rows[rows >= 0]]}
+        return pd.DataFrame(table | {"score": 1 / (place + 1)})
 
+    def complete(
+        self,
+        carts: Mapping[str, Iterable[str]] | Iterable[str],
+        k: int = LENGTH,
+        among: Iterable[str] | None = None,
+    ) -> pd.DataFrame:
+        """What goes with one cart, or with each of some by name. With no baskets, taste decides."""
+        carts = carts if isinstance(carts, Mapping) else {"cart": carts}
+        model, offered = self.completer or self.taste, self.items[self._offered(among)]
+        return model.recommend_from(carts, k, offered).rename(columns={"user_id": "basket_id"})
 
-def _best(scores: np.ndarray, k: int) -> np.ndarray:
-    chosen = np.zeros(scores.shape, dtype=bool)
-    np.put_along_axis(chosen, top_items(scores, k), True, axis=1)
-    return chosen
+    def restock(self, shop: Shop) -> Self:
+        """A copy with this shop's items and stock. Nothing is retrained."""
+        return replace(
+            self,
+            items=shop.item_ids,
+            titles=shop.column("title").tolist(),
+            available=shop.item_ids.isin(shop.on_sale),
+            labels=shop.styles().combine_first(self.labels).loc[shop.item_ids].astype("float32"),
+            search=self.search and self.search.restock(shop),
+            arrivals=self.arrivals and self.arrivals.restock(shop),
+        )
+
+    def carousel(self, visits: Visits, k: int = LENGTH) -> np.ndarray:
+        """Visits × places: the items' numbers, or −1 where they ran out."""
+        rows = np.full((len(visits.users), k), -1)
+        for batch in batches(len(rows), len(self.items)):
+            scores = self.scores(visits, batch)
+            for places_, *hers in zip(rows[batch], *scores, strict=True):
+                chosen = row(self._shelf, *hers, k, self.variety)  # type: ignore[call-arg]
+                places_[: len(chosen)] = chosen
+        return rows
+
+    def scores(self, visits: Visits, batch: slice = slice(None)) -> tuple[np.ndarray, ...]:
+        """Each is visits × items: her taste, the match with her request, and what is allowed."""
+        users = visits.users[batch]
+        allowed = self._barred.of(users).matrix.toarray() == 0
+        if visits.in_stock is not None:
+            allowed &= visits.in_stock[batch]
+        match = np.zeros(allowed.shape)
+        requests = pd.Series(
+            visits.requests[batch] if visits.requests else [], dtype=str
+        ).str.strip()
+        if len(typed := requests[requests != ""]):
+            codes, distinct = pd.factorize(typed)
+            search = self._require(self.search, "titles or texts", "a request")
+            match[typed.index] = search.score(distinct.tolist())[codes]
+        wishes = np.zeros((len(users), 0)) if visits.wishes is None else visits.wishes[batch]
+        return -np.log(HEAD_START + self._places(users, wishes)), match, allowed
+
+    def _places(self, users: pd.Index, wishes: np.ndarray) -> np.ndarray:
+        """Each item's place in her list, from 0. Unlike scores, places mean the same for any model.
+
+        New arrivals start from the middle, and any other item that the model lacks comes last.
+        """
+        found = np.full((len(users), len(self.items)), float(len(self.items)))
+
+        def fill(rows: np.ndarray, items: pd.Index, scores: np.ndarray, start: float = 0) -> None:
+            columns, order = places(items, self.items), np.argsort(-scores, axis=1, kind="stable")
+            np.put_along_axis(ranks := np.empty(order.shape), order, np.arange(len(items)), axis=1)
+            found[np.ix_(rows, columns[columns >= 0])] = start + ranks[:, columns >= 0]
+
+        for rows, steered in ((~wishes.any(axis=1), False), (wishes.any(axis=1), True)):
+            if rows.any():
+                clicks = (self.steering.model if steered and self.steering else self.taste).clicks
+                histories, counts = clicks.of(users[rows]).matrix, clicks.counts
+                scores = (
+                    self._steer(histories, wishes[rows]) if steered else self.taste.score(histories)
+                )
+                queue = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]  # for a tie
+                fill(rows, clicks.items[queue], scores[:, queue])
+        if new := self.arrivals:
+            scores = new.score(new.clicks.of(users).matrix)
+            if wishes.any():  # a style that she loves, or dislikes, comes before her usual taste
+                labels = self.labels.reindex(new.items, columns=self.styles).fillna(0).to_numpy()
+                scores += (1 + scores.max(initial=0)) * wishes @ labels.T
+            fill(np.arange(len(users)), new.items, scores, start=len(new.clicks.items) / 2)
+        return found
+
+    def _steer(self, histories: sparse.csr_array, wishes: np.ndarray) -> np.ndarray:
+        """Each answer adds its share of the change that asking for that style would make."""
+        steering = self._require(self.steering, "styles", "a style or a quiz")
+        scores = (plain := steering.plain(histories)).astype(float)
+        for style in np.flatnonzero(wishes.any(axis=0)):
+            steered = steering.steer(histories, plain, np.eye(wishes.shape[1], dtype="f")[style])
+            scores += wishes[:, [style]] * (interpolate(plain, steered, steering.strength) - plain)
+        return scores
+
+    def _offered(self, among: Iterable[str] | None) -> np.ndarray:
+        if among is None:
+            return self.available
+        return np.isin(np.arange(len(self.items)), places(as_ids(among), self.items))
+
+    @staticmethod
+    def _require[Stage](stage: Stage | None, lacks: str, asked: str) -> Stage:
+        if stage is None:
+            raise StyleRecError(
+                f"This storefront was built with no {lacks}, so cannot take {asked}."
+            )
+        return stage
+
+    @cached_property
+    def _barred(self) -> Clicks:
+        return over(self.barred, self.items)
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        counter = CountVectorizer(analyzer=stems, binary=True, dtype=float)
+        words = sparse.csr_array(counter.fit_transform([*self.titles, "blank"])[:-1])
+        return Shelf(words, self.items.isin(self.arrivals.items if self.arrivals else []))

@@ -1,5 +1,7 @@
 """The keyword baseline: Okapi BM25 over stemmed words, with the rank-bm25 library's constants."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
@@ -13,17 +15,26 @@ LEAST_IDF = 1e-8  # Okapi gives 0 to a word in half the texts, which would hide 
 
 
 def bm25_scores(requests: list[str], texts: list[str]) -> np.ndarray:
-    """Requests × texts. Each word's points are worked out once, and a request adds up its words'."""
-    scores = np.zeros((len(requests), len(texts)), np.float32)
+    """Requests × texts."""
+    return bm25_index(texts)(requests)
+
+
+def bm25_index(texts: list[str]) -> Callable[[list[str]], np.ndarray]:
+    """Each word's points are worked out once. The function returned adds up each request's."""
     if not any(map(stems, texts)):
-        return scores
+        return lambda requests: np.zeros((len(requests), len(texts)), np.float32)
     counter = CountVectorizer(analyzer=stems, dtype=np.float32)
     points = _points(sparse.csr_array(counter.fit_transform(texts).T))
-    for batch in batches(*scores.shape):
-        asked = counter.transform(requests[batch])
-        used = np.unique(asked.indices)
-        scores[batch] = asked[:, used] @ points[used].toarray()
-    return scores
+
+    def score(requests: list[str]) -> np.ndarray:
+        scores = np.zeros((len(requests), len(texts)), np.float32)
+        for batch in batches(*scores.shape):
+            asked = counter.transform(requests[batch])
+            used = np.unique(asked.indices)
+            scores[batch] = asked[:, used] @ points[used].toarray()
+        return scores
+
+    return score
 
 
 def _points(counts: sparse.csr_array) -> sparse.csr_array:

@@ -1,6 +1,6 @@
 """Signals that need no network, and a weighted sum of any signals."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -11,11 +11,12 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from stylerec.errors import StyleRecError
-from stylerec.whisper.bm25 import bm25_scores
+from stylerec.whisper.bm25 import bm25_index
 from stylerec.whisper.encoder import FrozenEncoder
 from stylerec.whisper.matchers import ExpandedBM25, Matcher, PopularMatcher, Remembering
 from stylerec.whisper.pairs import Pairs
 
+type Index = Callable[[list[str]], np.ndarray]  # from requests to a fixed catalogue's scores
 type Signals = Mapping[str, np.ndarray]  # each is requests × items
 MAX_SCORES = 20_000_000  # of one signal, when its weight is learnt
 # Every seed needs the same plain signals, so they are kept for as long as their pairs exist.
@@ -58,22 +59,28 @@ class Fusion(Remembering):
         return {name: part.score(pairs) for name, part in self.parts.items()} | _PLAIN[pairs][1]
 
 
-def letter_scores(requests: list[str], texts: list[str]) -> np.ndarray:
+def letter_index(texts: list[str]) -> Index:
     """The cosine of TF-IDF over runs of four letters, which also matches parts of words."""
     counter = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
-    offered = counter.fit_transform([*texts, "blank"])[:-1]  # it refuses a list with no letters
-    return (counter.transform(requests) @ offered.T).toarray()
+    offered = counter.fit_transform([*texts, "blank"])[
+        :-1
+    ].T.tocsr()  # it refuses to have no letters
+    return lambda requests: (counter.transform(requests) @ offered).toarray().astype(np.float32)
+
+
+def plain_indexes(pairs: Pairs, train: Pairs) -> dict[str, Index]:
+    texts = ExpandedBM25().fit(train).expanded(pairs)
+    popular = PopularMatcher().fit(train).score(pairs.asking([""])).astype(np.float32)
+    return {
+        "bm25-expanded": bm25_index(texts),
+        "bm25 of titles": bm25_index(pairs.titles),
+        "letters": letter_index(texts),
+        "popularity": lambda requests: popular.repeat(len(requests), axis=0),
+    }
 
 
 def plain_signals(pairs: Pairs, train: Pairs) -> dict[str, np.ndarray]:
-    texts = ExpandedBM25().fit(train).expanded(pairs)
-    signals = {
-        "bm25-expanded": bm25_scores(pairs.requests, texts),
-        "bm25 of titles": bm25_scores(pairs.requests, pairs.titles),
-        "letters": letter_scores(pairs.requests, texts),
-        "popularity": PopularMatcher().fit(train).score(pairs),
-    }
-    return {name: scores.astype(np.float32) for name, scores in signals.items()}
+    return {name: index(pairs.requests) for name, index in plain_indexes(pairs, train).items()}
 
 
 def learn_weights(signals: Signals, right: sparse.csr_array) -> dict[str, float]:

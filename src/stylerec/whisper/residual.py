@@ -92,14 +92,17 @@ class ResidualTowers(Towers):
     def score(self, pairs: Pairs) -> np.ndarray:
         return self.score_vectors(*self._embedded(pairs), pairs)
 
-    @torch.no_grad()
     def score_vectors(self, requests: np.ndarray, items: np.ndarray, pairs: Pairs) -> np.ndarray:
         """From the frozen encoder's vectors, and the words of the texts behind them."""
+        asked, offered = self.side(0, requests, pairs.requests), self.side(1, items, pairs.texts)
+        return (asked @ offered.T).cpu().numpy()
+
+    @torch.no_grad()
+    def side(self, side: int, vectors: np.ndarray, texts: list[str]) -> Tensor:
+        """One tower's outputs: 0 is the requests', and 1 the items'."""
         counter = _counter(vocabulary=self.terms)
         counter.idf_ = self.idf
-        asked = self.towers[0](requests, counter.transform(pairs.requests))
-        offered = self.towers[1](items, counter.transform(pairs.texts))
-        return (asked @ offered.T).cpu().numpy()
+        return self.towers[side](vectors, counter.transform(texts))
 
     def rebuild(self, saved: Weights) -> None:
         self.towers = self._towers([saved["towers"][f"{side}.centre"].numpy() for side in (0, 1)])

@@ -2,31 +2,58 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from stylerec.data.clicks import Clicks
+from stylerec.data.shop import Shop
 from stylerec.recommenders.top import as_ids, top_table
-from stylerec.whisper.matchers import Matcher
+from stylerec.whisper.bm25 import bm25_index
+from stylerec.whisper.encoder import FrozenEncoder
+from stylerec.whisper.fusion import Fusion, Index, fuse, plain_indexes
+from stylerec.whisper.matchers import BM25, ExpandedBM25, Matcher, ZeroShot
 from stylerec.whisper.pairs import MAX_SCORES, Pairs
+from stylerec.whisper.residual import ResidualTowers
+
+REMEMBERED = 100_000  # requests whose vectors a search holds before it forgets them
+
+
+def index_of(matcher: Matcher, catalogue: Pairs) -> Index:
+    """The matcher's `score`, with the work that depends on the catalogue alone done just once."""
+    texts, frozen = catalogue.texts, matcher.frozen
+    match matcher:
+        case Fusion(parts, dict(weights)):
+            indexes = {name: index_of(part, catalogue) for name, part in parts.items()}
+            indexes |= plain_indexes(catalogue, matcher.train)
+            return lambda asked: fuse({name: its(asked) for name, its in indexes.items()}, weights)
+        case BM25():
+            return bm25_index(texts)
+        case ExpandedBM25():
+            return bm25_index(matcher.expanded(catalogue))
+        case ZeroShot() if frozen:
+            vectors = frozen.vectors(texts)
+            return lambda asked: frozen.vectors(asked) @ vectors.T
+        case ResidualTowers() if frozen:
+            side, items = matcher.side, matcher.side(1, frozen.vectors(texts), texts)
+            return lambda asked: (side(0, frozen.vectors(asked), asked) @ items.T).cpu().numpy()
+    return lambda asked: matcher.score(catalogue.asking(asked))
 
 
 def matches(
     matcher: Matcher, pairs: Pairs, k: int = 10, among: Iterable[str] | None = None
 ) -> pd.DataFrame:
     """Rows of request, rank, item_id and score: each request's best k items, or best `among` some."""
-    nothing = Clicks(
-        pairs.asking(pairs.requests).right, pd.Index(pairs.requests, dtype=str), pairs.items
-    )
+    return _listed(index_of(matcher, pairs), pairs, k, among)
+
+
+def _listed(index: Index, pairs: Pairs, k: int, among: Iterable[str] | None) -> pd.DataFrame:
+    asked = pd.Index(pairs.requests, dtype=str)
+    nothing = Clicks(pairs.asking(pairs.requests).right, asked, pairs.items)
     at_once = max(1, MAX_SCORES // len(pairs.items))
-
-    def scores(rows: slice) -> np.ndarray:
-        return matcher.score(pairs.asking(pairs.requests[rows]))
-
-    return top_table(scores, nothing, k, among, at_once=at_once).rename(
-        columns={"user_id": "request"}
-    )
+    found = top_table(lambda rows: index(pairs.requests[rows]), nothing, k, among, at_once=at_once)
+    return found.rename(columns={"user_id": "request"})
 
 
 @dataclass
@@ -37,13 +64,39 @@ class Search:
     item_vectors: np.ndarray | None  # the frozen encoder's, for a matcher that uses them
     available: np.ndarray
 
+    def __post_init__(self) -> None:
+        self._index: Index | None = None
+        self._asked, self._files = 0, list[int]()
+
+    def score(self, requests: list[str]) -> np.ndarray:
+        """Requests × items. The first call prepares the catalogue, so later ones are quick."""
+        if (frozen := self.matcher.frozen) and self.item_vectors is not None:
+            files = [file.stat().st_ctime_ns for file in Path(frozen.source).glob("*")]
+            if self._index is None or self._asked > REMEMBERED or files != self._files:
+                frozen.restore(self.catalogue.texts, self.item_vectors)  # refuses a changed encoder
+                self._asked, self._files = 0, files
+            for part in getattr(self.matcher, "parts", {}).values():
+                part.frozen = part.frozen and frozen  # each was loaded with a copy of its own
+        self._index = self._index or index_of(self.matcher, self.catalogue)
+        self._asked += len(requests)
+        return self._index(requests)
+
     def find(
         self, requests: Iterable[str], k: int = 10, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
         """Each request's best k items: of those that were available, or else `among` some."""
-        if self.matcher.frozen and self.item_vectors is not None:
-            self.matcher.frozen.restore(self.catalogue.texts, self.item_vectors)
         asked = self.catalogue.asking(as_ids(requests).astype(str).unique().tolist())
-        return matches(
-            self.matcher, asked, k, asked.items[self.available] if among is None else among
+        return _listed(
+            self.score, asked, k, asked.items[self.available] if among is None else among
+        )
+
+    def restock(self, shop: Shop) -> Search:
+        """The same matcher, over this shop's items. Only texts that are new are embedded."""
+        catalogue, vectors = Pairs.catalogue(shop), None
+        if frozen := self.matcher.frozen:
+            if self.item_vectors is not None:
+                frozen.restore(self.catalogue.texts, self.item_vectors)
+            vectors = FrozenEncoder.vectors(frozen, catalogue.texts)  # before any projection
+        return Search(
+            self.model, self.matcher, catalogue, vectors, shop.item_ids.isin(shop.on_sale)
         )

@@ -1,0 +1,268 @@
+"""The jobs that a shop may want done. Each calls its chapter, and lines up the rival models."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stylerec.chapters import (
+    Settings,
+    arrivals,
+    baselines,
+    dpp,
+    entries,
+    injection,
+    lists,
+    personas,
+    pictures,
+    scr,
+    whisper,
+)
+from stylerec.chapters.cache import cached
+from stylerec.chapters.exports import Export
+from stylerec.chapters.results import Results
+from stylerec.chapters.steering import Outcome, steer
+from stylerec.chapters.styles import StyleData, unsplit
+from stylerec.data import Shop
+from stylerec.evaluation.periods import Period
+from stylerec.evaluation.ranking import ndcg, rank, rank_hidden, recall, reciprocal_rank
+from stylerec.personas.metrics import kl
+from stylerec.recommenders.base import Recommender
+from stylerec.recommenders.baselines import Popularity
+
+# The chapters' parameters, but with one seed and shorter runs for the basket models.
+USUAL: dict[str, Any] = {"seed": 0, "n_seeds": 1, "device": "auto", "export_model": "", "ks": [10]}
+USUAL |= {"models": "", "matchers": "", "heads": "", "n_carousels": 100}
+USUAL |= {"backbone": "auto", "picture_size": 112, "pretrain_epochs": 1, "n_raters": 10}
+USUAL |= {"n_train": 5000, "n_validation": 500, "n_test": 2000}
+USUAL |= {"min_items": 0, "min_users": 0, "labelled_share": 0.6, "word2vec": "", "epochs": 12}
+USUAL |= {"wanted_lift": 3.0, "encoder": "auto", "whisper_encoder": "", "whisper_epochs": 2}
+USUAL |= {"keywords": "", "rank": 10, "largest_basket": 30, "steps": 300, "n_samples": 20}
+
+CHEAPEST_FIRST = (
+    "popularity recent-popularity carousels seasonal-carousels item-cosine seasonal-item-cosine "
+    "ials seasonal-ials ease seasonal-ease trimmed-ease ours vae-cf scr"
+)
+OF_CHAPTER_3 = {"trimmed-ease": "ours", "vae-cf": "vae-cf", "scr": "scr"}  # with their ids there
+
+
+@dataclass
+class Rivals:
+    """Their test scores are with the results."""
+
+    validation: dict[str, np.ndarray]  # each case's score, with higher for better; cheapest first
+    control: str  # what a shop would do with no model
+    export: Callable[
+        [str], Export
+    ]  # fits one again on all the data, and writes its chapter's files
+    others: list[list[str]] = field(default_factory=list)  # those of each chapter, if it has two
+
+
+@dataclass(frozen=True)
+class Job:
+    chapter: str
+    lacks: Callable[[Shop], str]  # the columns that would unlock it; empty if it can run
+    prepare: Callable[[Shop, Settings], Any]
+    compare: Callable[[Any, Results], Rivals]
+    metric: str
+    setting: str = ""
+    own: str = ""  # the parameter that names a reader's classes for it
+    changes: dict[str, Any] = field(default_factory=dict)  # to the usual settings
+
+
+def lists_for_users(prepared: baselines.Periods, results: Results) -> Rivals:
+    """Chapter 1's models and chapter 3's, all on chapter 1's periods."""
+    shop, settings, period = prepared.shop, prepared.settings, prepared.validation
+    choices = baselines.compare(prepared, results)
+    models = {n: runs[0] for n, runs in baselines.fit(choices, period.past, settings.seeds).items()}
+    found = {name: _ndcg(model, period) for name, model in models.items()}
+    models.clear()
+
+    def styled(period: Period) -> StyleData:
+        return unsplit(shop, settings, period.past)
+
+    early, late = replace(styled(period), validation=period.returning), styled(prepared.test)
+    linear = {"ours": tuned} if (tuned := scr.choose_linear(early)[0].get("ours")) else {}
+    for name, its in OF_CHAPTER_3.items():
+        if its in linear or its in scr.vae_names(early):
+            first, second = (
+                lists.fitted(linear[its], data.train)
+                if its in linear
+                else scr.fit_vae(data, its, settings.seed)
+                for data in (early, late)
+            )
+            found[name] = _ndcg(first, period)
+            ranks = baselines.ranks_as_served(second, prepared.test.returning)
+            results.add_rankings(shop.name, name, [ranks], ks={20, *settings.ks})
+
+    def export(name: str) -> Export:
+        if name not in OF_CHAPTER_3:
+            return _as(name, settings, "01_baselines", baselines.export, prepared)
+        compared = scr.Compared(linear, {}, {})
+        return _as(OF_CHAPTER_3[name], settings, "03_scr", scr.export, late, compared)
+
+    found = _in_order(found, CHEAPEST_FIRST.split())
+    control = max((n for n in found if n.endswith("popularity")), key=lambda n: found[n].mean())
+    chapters = [[n for n in found if (n in OF_CHAPTER_3) == which] for which in (False, True)]
+    return Rivals(found, control, export, chapters)
+
+
+def new_arrivals(prepared: arrivals.Launches, results: Results) -> Rivals:
+    chosen = arrivals.compare(prepared, results)
+
+    def export(name: str) -> Export:
+        return _as(name, prepared.settings, "03_scr", arrivals.export, prepared, chosen, name)
+
+    return Rivals(chosen.on_validation, "random", export)
+
+
+def lists_in_a_style(prepared: StyleData, results: Results) -> Rivals:
+    """The control is the best-sellers among the items that are guessed to have the style."""
+    models, users = injection.Models(prepared), prepared.held_out("validation")
+    swept, found = injection.compare(models, results), {}
+    for name in swept.able:
+        lists_ = injection.lists_of(next(models.restylers(name)), users, [swept.strengths[name]])
+        found[name] = Outcome.of(lists_, users, prepared.labels_for_choosing()).style_ndcg_by_user()
+    test, has = prepared.held_out("test"), prepared.guesses.to_numpy()
+    popular = Popularity().fit(prepared.train).score
+    control = steer(popular, lambda _, plain, wish: plain * (has @ wish), test, has.shape[1], [1])
+    scores = Outcome.of(control, test, prepared.labels.to_numpy()).style_ndcg_by_user()
+    results.add(prepared.shop.name, "popularity", "style-ndcg", scores)
+    return Rivals(
+        _in_order(found, ["rerank-ease", "ours", "rerank"]),
+        "popularity",
+        lambda name: _as(
+            name, prepared.settings, "04_injection", injection.export, prepared, swept
+        ),
+    )
+
+
+def answers_to_requests(prepared: whisper.Requests, results: Results) -> Rivals:
+    models, pairs = whisper.compare(prepared, results), prepared.split.validation
+    found = {
+        name: reciprocal_rank(rank(prepared.study.score(model, pairs), pairs.right))
+        for name, model in models.items()
+        if name != "random"
+    }
+    return Rivals(
+        found,
+        "popularity",
+        lambda name: _as(name, prepared.settings, "05_whisper", whisper.export, prepared, models),
+    )
+
+
+def cart_completions(prepared: dpp.Baskets, results: Results) -> Rivals:
+    """A shop shows ten items, so they are judged by those, and not by MPR."""
+    models, trials, found = dpp.compare(prepared, results), prepared.trials, {}
+    for name, (model, *_) in models.items():
+        hits = pd.Series(recall(cached(rank_hidden, model.score, trials), 10))
+        found[name] = hits.groupby(trials.shown.users).mean().to_numpy()  # a basket is one case
+    return Rivals(
+        found,
+        "popularity",
+        lambda name: _as(name, prepared.settings, "06_dpp", dpp.export, prepared, models),
+    )
+
+
+def personas_from_photos(prepared: personas.Photos, results: Results) -> Rivals:
+    personas.compare(prepared, results)
+    tried = personas.candidates(prepared, entries.entries(prepared.settings))
+    found = {
+        name: -kl(its.validation.targets, head.predict(its.validation.layers))
+        for name, (_, head, its) in tried.items()
+    }
+    return Rivals(
+        found,
+        "prior",
+        lambda n: _as(n, prepared.settings, "02_personas", personas.export, prepared),
+    )
+
+
+def _ndcg(model: Recommender, period: Period) -> np.ndarray:
+    return ndcg(baselines.ranks_as_served(model, period.returning), 20)
+
+
+def _in_order[T](found: dict[str, T], order: Iterable[str]) -> dict[str, T]:
+    return {name: found[name] for name in order if name in found} | found
+
+
+def _as(
+    name: str, settings: Settings, chapter: str, export: Callable[..., Export], *given: object
+) -> Export:
+    """A chapter's export of one model. `settings` are the job's own, which that export reads."""
+    settings.export_model, settings.output_dir = name, str(Path(settings.out) / chapter)
+    return export(*given)
+
+
+def _needs(table: str, columns: str, also: Callable[[Shop], str] = lambda _: "") -> Any:
+    return lambda shop: also(shop) if table in shop.tables else f"{columns}, in {table}"
+
+
+def _no_styles(shop: Shop) -> str:
+    return "" if shop.column("styles").any() else "styles, in items"
+
+
+def _no_description(shop: Shop) -> str:
+    return "" if arrivals.is_described(shop) else "title, text, styles or image, in items"
+
+
+def _no_personas(shop: Shop) -> str:
+    needs = "image, in items; and a column for each persona, in ratings or votes"
+    return "" if pictures.has_personas(shop) else needs
+
+
+WHO = "user_id and item_id"
+JOBS = {
+    "personas": Job(
+        "02_personas",
+        _no_personas,
+        personas.prepare,
+        personas_from_photos,
+        "kl",
+        own="heads",
+        changes={"epochs": 100},
+    ),
+    "lists": Job(
+        "01_baselines",
+        _needs("interactions", WHO),
+        baselines.prepare,
+        lists_for_users,
+        "ndcg@20",
+        own="models",
+    ),
+    "arrivals": Job(
+        "03_scr",
+        _needs("interactions", WHO, _no_description),
+        arrivals.prepare,
+        new_arrivals,
+        "ndcg@10",
+        setting=arrivals.SETTING,
+    ),
+    "styles": Job(
+        "04_injection",
+        _needs("interactions", WHO, _no_styles),
+        injection.prepare,
+        lists_in_a_style,
+        "style-ndcg",
+    ),
+    "search": Job(
+        "05_whisper",
+        _needs("requests", "request and item_id"),
+        whisper.prepare,
+        answers_to_requests,
+        "recall@10",
+        own="matchers",
+        changes={"epochs": 20},
+    ),
+    "carts": Job(
+        "06_dpp",
+        _needs("baskets", "basket_id (an order's number) and item_id"),
+        dpp.prepare,
+        cart_completions,
+        "precision@10",
+        own="models",
+    ),
+}

@@ -1,0 +1,126 @@
+"""Chapter 7's lesson: the boutique as a shop would know it, and replays of its simulated visits."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from stylerec.chapters import Prepared, Settings, lists, pictures, storefront
+from stylerec.chapters.decisions import Skipped, with_personas
+from stylerec.chapters.jobs import JOBS
+from stylerec.chapters.results import Results
+from stylerec.data import Clicks
+from stylerec.data.boutique import Boutique, simulate
+from stylerec.data.dresses import COLOURS
+from stylerec.evaluation.splits import hide
+from stylerec.recommenders.baselines import Popularity
+from stylerec.storefront.experiment import Shoppers, browse, row_ndcg
+from stylerec.storefront.pipeline import Storefront, Visits
+from stylerec.storefront.row import LENGTH
+
+N_NEW = 40
+# None of these is one of the simulated shoppers' openings, from which the matcher learns.
+WORDINGS = (
+    "{}",
+    "long {} dress",
+    "anything in {}, please",
+    "my sister is getting married and I would love to wear {}",
+    "A SHORT {} FROCK!",
+)
+
+
+@dataclass
+class Lesson(Prepared):
+    truth: Boutique
+    hidden: Clicks  # a fifth of each customer's clicks, for an offline test
+
+
+def prepare(settings: Settings) -> Lesson:
+    """Only some dresses are rated, none has a style, and the last few have just arrived."""
+    shop = (truth := simulate()).shop
+    old, items = shop.item_ids[:-N_NEW], shop["items"].drop(columns="styles")
+    tables = {
+        name: table[~table["item_id"].isin(shop.item_ids[-N_NEW:])]
+        for name, table in shop.tables.items()
+    }
+    rated = old.to_series().sample(frac=settings.rated_share, random_state=settings.seed)
+    tables["ratings"] = tables["ratings"][tables["ratings"]["item_id"].isin(rated)]
+    past = hide(Clicks.from_table(log := tables["interactions"], shop.item_ids), 0.2, settings.seed)
+    where = past.shown.users.get_indexer(log["user_id"]), shop.item_ids.get_indexer(log["item_id"])
+    tables |= {"items": items, "interactions": log[past.hidden[where] == 0]}
+    tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
+    return Lesson(
+        replace(shop, tables=tables), settings, truth, replace(past.shown, matrix=past.hidden)
+    )
+
+
+def best_sellers(lesson: Lesson, store: Storefront) -> Storefront:
+    """The control: the most popular dresses in stock, narrowed by the same search."""
+    popular = Popularity().fit(lists.everyone(lesson.shop))
+    return replace(store, taste=popular, steering=None, arrivals=None, variety=0)
+
+
+def told(store: Storefront, lesson: Lesson, visits: Visits) -> Visits:
+    """The visits, with each wish over this storefront's styles. One with none asks no quiz."""
+    wishes = pd.DataFrame(visits.wishes, columns=lesson.truth.item_mix.columns)
+    return replace(visits, wishes=wishes.reindex(columns=store.styles, fill_value=0).to_numpy())
+
+
+def log_of(lesson: Lesson, store: Storefront, shoppers: Shoppers) -> pd.DataFrame:
+    """A row for each visit, by customer."""
+    return browse(shoppers, store.carousel(told(store, lesson, shoppers.visits)))
+
+
+def colours_as_asked(lesson: Lesson, store: Storefront, results: Results) -> pd.DataFrame:
+    """For each colour, name and wording: the share of the places in 20 customers' rows that have it."""
+    colours = pd.Series([dress.colour for dress in lesson.truth.dresses], store.items)
+    customers, found = lesson.truth.user_taste.index[::40], []
+    for (colour, (_, synonym)), wording in product(COLOURS.items(), WORDINGS):
+        for name, word in {"the shop's word": colour, "another word": synonym}.items():
+            rows = store.recommend(customers, request=wording.format(word))
+            right = colours[rows["item_id"]].to_numpy() == colour
+            whole = pd.Series(right).groupby(rows["user_id"]).all().mean()
+            found.append((wording.format("…"), name, right.mean(), whole))
+    table = pd.DataFrame(found, columns=["wording", "name", "places-as-asked", "rows-as-asked"])
+    for metric in table.columns[2:]:
+        results.add(lesson.shop.name, "storefront", metric, table[metric], "colour requests")
+    return table
+
+
+def compare(lesson: Lesson, results: Results, store: Storefront, shoppers: Shoppers) -> None:
+    """Replay the same visits with each stage left out, and score them offline too, by customer."""
+    name, visits, control = lesson.shop.name, shoppers.visits, best_sellers(lesson, store)
+    versions = {
+        "storefront": (store, visits),
+        "no photos": (_without_photos(lesson, store), visits),
+        "no quiz": (replace(store, steering=None), visits),
+        "no quiz or taste": (replace(store, taste=control.taste, steering=None), visits),
+        "no request": (store, replace(visits, requests=None)),
+        "no stock filter": (store, replace(visits, in_stock=None)),
+        "no new arrivals": (replace(store, arrivals=None), visits),
+        "no DPP": (replace(store, variety=0), visits),
+        "best-sellers": (control, visits),
+    }
+    hidden: sparse.csr_array = lesson.hidden.of(visits.users).matrix
+    for version, (its, known) in versions.items():
+        log = browse(shoppers, rows := its.carousel(told(its, lesson, known)))
+        log[f"ndcg@{LENGTH}"] = row_ndcg(rows, hidden)
+        found = (rows == shoppers.in_mind[:, None]).any(axis=1)
+        log[f"recall@{LENGTH}"] = np.where(shoppers.in_mind >= 0, found, np.nan)
+        log["new-share"] = (rows >= len(store.items) - N_NEW).mean(axis=1)
+        for metric, values in log.groupby("customer").mean().items():
+            results.add(name, version, str(metric), values.dropna(), "replay")
+            if version != "storefront" and str(metric).isupper():
+                results.difference(name, version, "storefront", str(metric), "replay")
+
+
+def _without_photos(lesson: Lesson, store: Storefront) -> Storefront:
+    """Only the rated dresses have styles."""
+    shop = with_personas(lesson.shop, pictures.all_targets(lesson.shop))
+    try:
+        steering = storefront.winner_of(JOBS["styles"], shop, lesson.settings).model
+    except Skipped:
+        steering = None
+    return replace(store, steering=steering, labels=shop.styles())
