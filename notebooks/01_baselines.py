@@ -42,6 +42,7 @@ device: str = "auto"  # auto, cpu or cuda; this chapter's models all run on the 
 output_dir: str = "outputs/01_baselines"  # where the results and the export go
 n_carousels: int = 100  # how many of the titles' commonest words get a carousel
 ks: list[int] = [20]  # lengths of list to score, beside 20
+models: str = ""  # classes of your own to add to the comparison, such as mine.py:Mine
 export_model: str = ""  # makes a shop's own lists; empty takes the best on validation
 
 # %% tags=["build"]
@@ -55,7 +56,7 @@ rng = np.random.default_rng(seed)
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 
-from stylerec.book import chapter, insight, page, plots, sentences
+from stylerec.book import chapter, insight, page, plots, sentences, yours
 from stylerec.book.exercises import check
 from stylerec.chapters import lessons
 from stylerec.chapters.baselines import TABLES, compare, export, prepare
@@ -724,6 +725,7 @@ for each in [each for each in shops if "seasonal-ials" in chosen[each.name]]:
     page.say(f"{each.name}:", fairly)
     if "ours" in names:
         page.say(*sentences.about_the_blend(results, each.name, chosen[each.name]["ours"].point))
+yours.show(results)
 
 # %% [markdown]
 # Where the intervals are wider than the gaps between models, as they are for rentals, the search
@@ -903,6 +905,15 @@ class ItemKNN:
 
 
 check(ItemKNN)
+
+# %% [markdown]
+# A class with `fit` and `score` can join the chapter's comparison, on the same customers. Does yours
+# beat `item-cosine`? [Your own model](../book/appendix/your-model.md) shows how to enter one from
+# a file, and how to tune it on validation first, as the others were.
+
+# %%
+neighbours = min(30, len(shop.item_ids))
+yours.enter(results, ItemKNN, neighbours=neighbours, shrinkage=10, most_items=8000)
 
 # %% [markdown]
 # ### Exercise 3: an experiment with the half-life

@@ -52,6 +52,7 @@ n_validation: int = 174  # pictures to choose the epoch on, at most
 n_test: int = 2000  # pictures to test on, at most
 n_raters: int = 10  # votes kept for each training and validation picture
 epochs: int = 100  # passes of the last layer over the training pictures
+models: str = ""  # classes of your own to add to the comparison, such as mine.py:Mine
 export_model: str = ""  # rates a shop's own pictures; empty takes the best on validation
 
 # %% tags=["hide-input"]
@@ -60,7 +61,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from stylerec.book import chapter, page, plots, sentences
+from stylerec.book import chapter, page, plots, sentences, yours
 from stylerec.book import pictures as figures
 from stylerec.book.exercises import check
 from stylerec.chapters.personas import TABLES, compare, export, fit_heads, prepare, record
@@ -300,6 +301,7 @@ if isinstance(network, InHouse):
         "This network was pre-trained on these very classes, a head start that the post's had not.",
         f"So read what fine-tuning adds from {network.name}-temperature, not from the prior.",
     )
+yours.show(results)
 
 # %% [markdown]
 # The post reports a top-1 of about 40% and a top-2 of about 60%. Do not hold those to the table:
@@ -500,6 +502,33 @@ def kl_loss(logits, targets):
 
 
 check(kl_loss)
+
+# %% [markdown]
+# Now put your loss to work. This class trains a last layer with it, and any class with `fit` and
+# `predict` can join the chapter's comparison. [Your own model](../book/appendix/your-model.md) shows
+# how to enter one from a file.
+
+
+# %%
+class MyHead:
+    def fit(self, train):
+        features, targets = torch.tensor(train.last).float(), torch.tensor(train.targets).float()
+        self.mean, self.spread = features.mean(dim=0), features.std()
+        self.layer = torch.nn.Linear(features.shape[1], targets.shape[1])
+        optimiser = torch.optim.Adam(self.layer.parameters(), lr=0.003, weight_decay=0.01)
+        for _ in range(200):
+            optimiser.zero_grad()
+            kl_loss(self.logits(features), targets).backward()
+            optimiser.step()
+
+    def logits(self, features):
+        return self.layer((features - self.mean) / self.spread)
+
+    def predict(self, layers):  # pictures × features for each layer; we read only the last
+        return self.logits(torch.tensor(layers[-1]).float()).log_softmax(dim=1)
+
+
+yours.enter(results, MyHead)
 
 # %% [markdown]
 # ### Exercise 2: `fit_temperature`

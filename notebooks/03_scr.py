@@ -49,6 +49,7 @@ labelled_share: float = 0.2  # the share of items whose styles the model may see
 word2vec: str = ""  # a file of pre-trained word vectors; empty trains them on the items' texts
 epochs: int = 12  # passes of the click VAE over the training users
 ks: list[int] = [20, 50]  # lengths of list to score; 20 is always among them
+models: str = ""  # classes of your own to add to the comparison, such as mine.py:Mine
 export_model: str = ""  # makes a shop's own lists; empty takes the best on validation
 
 # %% tags=["build"]
@@ -72,7 +73,7 @@ from copy import deepcopy
 
 import matplotlib.pyplot as plt
 
-from stylerec.book import chapter, page, plots, sentences
+from stylerec.book import chapter, page, plots, sentences, yours
 from stylerec.book.exercises import check
 from stylerec.chapters import scr, style_lessons
 from stylerec.data import load_all
@@ -616,6 +617,7 @@ if ours := compared.tuned.get("ours"):
         f"power of {ours.discount}.",
         page.compare("ours", "ease", "ndcg@20", gap),
     )
+yours.show(results)
 
 # %% [markdown]
 # On `goodbooks` that only ties with SLIM, an older and slower linear model with sparse weights,
@@ -823,6 +825,35 @@ def gaussian_kl(mu, log_var):
 
 
 check(gaussian_kl)
+
+# %% [markdown]
+# Your two functions are the heart of a VAE. This class builds a very small one round them, and any
+# class with `fit` and `score` can join the chapter's comparison. It trains for only 150 steps, so
+# expect it to trail the other VAEs. [Your own model](../book/appendix/your-model.md) shows how to enter
+# a better one from a file.
+
+
+# %%
+class MyVAE:
+    def fit(self, clicks):
+        n_users, n_items = clicks.matrix.shape
+        self.encoder, self.decoder = nn.Linear(n_items, 2 * 32), nn.Linear(32, n_items)
+        optimiser = torch.optim.Adam([*self.encoder.parameters(), *self.decoder.parameters()], 0.02)
+        for _ in range(150):
+            batch = torch.tensor(clicks.matrix[torch.randint(n_users, (200,)).numpy()].toarray())
+            mu, log_var = self.encoder(F.normalize(batch)).chunk(2, dim=1)
+            log_chances = self.decoder(reparameterise(mu, log_var)).log_softmax(dim=1)
+            loss = 0.2 * gaussian_kl(mu, log_var) - (batch * log_chances).sum(dim=1)
+            optimiser.zero_grad()
+            loss.mean().backward()
+            optimiser.step()
+
+    def score(self, histories):
+        mu, _ = self.encoder(F.normalize(torch.tensor(histories.toarray()))).chunk(2, dim=1)
+        return self.decoder(mu)
+
+
+yours.enter(results, MyVAE, most_items=20_000)
 
 # %% [markdown]
 # ### Exercise 3: `ConditionalDecoder`

@@ -46,6 +46,7 @@ encoder: str = "auto"  # a hub name or a folder; auto takes a small one that sui
 epochs: int = 20  # passes of the library's WhisperLite over the training pairs
 query: str = "a long floaty dress with flowers for a beach wedding"  # a request of your own
 ks: list[int] = [10]  # lengths of list to score on the whole catalogue, beside 10
+models: str = ""  # classes of your own to add to the comparison, such as mine.py:Mine
 export_model: str = ""  # answers a shop's open requests; empty takes the best on validation
 whisper_encoder: str = ""  # if that is whisper: what it fine-tunes; empty takes `encoder`
 whisper_epochs: int = 2  # if that is whisper: its passes over the training pairs
@@ -58,7 +59,7 @@ from textwrap import shorten
 import matplotlib.pyplot as plt
 import seaborn as sns
 
-from stylerec.book import chapter, insight, page, plots
+from stylerec.book import chapter, insight, page, plots, yours
 from stylerec.book.exercises import check
 from stylerec.chapters import request_lessons, whisper
 from stylerec.data import load_all
@@ -607,10 +608,10 @@ print("Whisper's tower and its loss agree with the library's.")
 # It is only fair that a keyword search should see the training requests too.
 
 # %%
-models = whisper.compare(prepared, results)  # scores every seed, and returns the first of each
+matchers = whisper.compare(prepared, results)  # scores every seed, and returns the first of each
 
 # %% tags=["hide-input"]
-tested, fitted = {shop.name: prepared}, {shop.name: models}
+tested, fitted = {shop.name: prepared}, {shop.name: matchers}
 for other in other_shops:
     tested[other.name] = whisper.prepare(other, settings.for_others)
     fitted[other.name] = whisper.compare(tested[other.name], results)
@@ -667,7 +668,7 @@ for name in tested:
 
 # %% tags=["hide-input"]
 test, followed = prepared.split.test, ("random", "bm25", "zero-shot", "whisper-lite")
-scores = {name: prepared.study.score(models[name], test) for name in followed}
+scores = {name: prepared.study.score(matchers[name], test) for name in followed}
 lengths = [n for n in (2, 10, 30, 100, 300, 1000) if n <= len(test.items)]
 lists = [protocols.short_lists(test.right, n) for n in lengths]
 first = {
@@ -829,6 +830,7 @@ for name in tested:
         f"interval {times[1]:.2f} to {times[2]:.2f}).",
         page.compare("it", "WhisperLite", "recall@10", gap),
     )
+yours.show(results)
 
 # %% [markdown]
 # With more time, you can fine-tune the encoder with InfoNCE, and add that as one more signal. That is
@@ -882,7 +884,7 @@ probes = {"a dress": "dress", "no dresses": "dress", "has stripes": "stripe"}
 probes |= {"has no stripes": "stripe", "is floral": "floral", "anything but floral": "floral"}
 probes |= {"is florral": "floral", "un vestido de encaje": "lace"}  # a slip, and "a lace dress"
 asked = test.asking(list(probes))
-tops = {name: serving.matches(models[name], asked).set_index("request") for name in shown}
+tops = {name: serving.matches(matchers[name], asked).set_index("request") for name in shown}
 
 # %% tags=["hide-input"]
 item_stems = pd.Series([set(library_stems(text)) for text in test.texts], test.items)
@@ -932,7 +934,7 @@ print(f"by the training requests: {recall_at_10(bm25(requests[valid], expand(tra
 # and `ours-large`, join in only if you name one as `export_model`.
 
 # %% tags=["hide-input"]
-made, asks = whisper.export(prepared, models), whisper.open_requests(shop)
+made, asks = whisper.export(prepared, matchers), whisper.open_requests(shop)
 page.explain_export(
     shop,
     made.file,
@@ -1042,6 +1044,37 @@ def info_nce(queries, items, ids, temperature):
 
 
 check(info_nce)
+
+# %% [markdown]
+# Now put your loss to work. This class learns word vectors with it, and has no encoder at all. Any
+# class with `fit` and `score` can join the chapter's comparison, so we can see how far words alone
+# go. [Your own model](../book/appendix/your-model.md) shows how to enter one from a file.
+
+
+# %%
+class MyTowers:
+    def fit(self, train):
+        self.terms = TfidfVectorizer(max_features=2000, dtype=np.float32)
+        self.terms.fit(train.requests + train.texts)
+        self.words = nn.Parameter(0.1 * torch.randn(len(self.terms.vocabulary_), 128))
+        asks, texts = self.terms.transform(train.requests), self.terms.transform(train.texts)
+        rows, items = train.right.nonzero()  # the right pairs
+        optimiser = torch.optim.Adam([self.words], lr=0.01)
+        for batch in torch.randint(len(rows), (200, 256)).numpy():
+            both = self.tower(asks[rows[batch]]), self.tower(texts[items[batch]])
+            optimiser.zero_grad()
+            info_nce(*both, torch.tensor(items[batch]), 0.1).backward()
+            optimiser.step()
+
+    def tower(self, tf_idf):
+        return F.normalize(torch.tensor(tf_idf.toarray()) @ self.words)
+
+    def score(self, pairs):  # requests × items
+        asks, texts = (self.tower(self.terms.transform(t)) for t in (pairs.requests, pairs.texts))
+        return asks @ texts.T
+
+
+yours.enter(results, MyTowers, most_items=50_000)
 
 # %% [markdown]
 # ### Exercise 3: an experiment with the temperature

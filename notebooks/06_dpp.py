@@ -48,6 +48,7 @@ largest_basket: int = 80  # larger baskets are counted and left out
 steps: int = 800  # gradient steps for the comparison's point estimates
 n_samples: int = 100  # models kept from each of its chains; 8 at most, above 1,000 items
 ks: list[int] = [1, 5, 10, 20]  # lengths of list to score; 5 is always among them
+models: str = ""  # classes of your own to add to the comparison, such as mine.py:Mine
 export_model: str = ""  # completes a shop's carts; empty takes the best on validation
 
 # %% tags=["build"]
@@ -65,7 +66,7 @@ _ = torch.manual_seed(seed)
 import matplotlib.pyplot as plt
 
 from stylerec.book import baskets as drawings
-from stylerec.book import chapter, explorers, page, plots, sentences
+from stylerec.book import chapter, explorers, page, plots, sentences, yours
 from stylerec.book.exercises import check
 from stylerec.chapters import basket_lessons, chains, dpp
 from stylerec.data import load_all
@@ -577,8 +578,8 @@ for name in compared:
     page.say(
         f"Against counting, on {name}:", sentences.about_gap("dpp-bayes", "co-occurrence", gap)
     )
-models = compared[shop.name][1]
-for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in models]:
+tested = compared[shop.name][1]
+for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in tested]:
     gap = results.difference(shop.name, "dpp-bayes", rival, "mpr")
     claim = f"the Bayesian DPP's MPR is no worse than that of {dpp.RIVALS[rival]}"
     page.verdict(results, shop, claim, 0, gap, "+.2f", tolerance=0.5)
@@ -796,6 +797,7 @@ for name, fitted in small.items():
         f"that is no DPP is {rival}.",
         sentences.about_gap("ours", rival, results.difference(name, "ours", rival, "mpr")),
     )
+yours.show(results)
 
 # %% [markdown]
 # ## Where it fails
@@ -828,7 +830,7 @@ page.table(pd.DataFrame(tried).rename_axis(columns="popularity's MPR, hiding"))
 # Testing is over, so that model is trained again on the held-out baskets too.
 
 # %% tags=["hide-input"]
-made = dpp.export(prepared, models)
+made = dpp.export(prepared, tested)
 n_carts = made.table["basket_id"].nunique() if made.model else 0
 page.explain_export(
     shop,
@@ -905,6 +907,30 @@ def next_item_probs(V, basket):
 
 
 check(next_item_probs)
+
+# %% [markdown]
+# Now put your function to work. This class fits a DPP by the lesson's `log_likelihood`, and completes
+# each cart with your function. Any class with `fit` and `score` can join the chapter's comparison.
+# [Your own model](../book/appendix/your-model.md) shows how to enter one from a file.
+
+
+# %%
+class MyDPP:
+    def fit(self, baskets):
+        padded = pad(by_row(baskets.matrix[baskets.sizes <= max(8, baskets.sizes.min())]))
+        V = torch.nn.Parameter(0.1 * torch.randn(len(baskets.items), 12 + padded.shape[1]))
+        optimiser = torch.optim.Adam([V], lr=0.01, maximize=True)
+        for batch in torch.randint(len(padded), (300, 500)):
+            optimiser.zero_grad()
+            log_likelihood(V, padded[batch]).mean().backward()
+            optimiser.step()
+        self.V = V.detach().double().numpy()
+
+    def score(self, carts):  # a cart as large as the rank has no answer, so we cut it short
+        return [next_item_probs(self.V, cart[: self.V.shape[1] - 1]) for cart in by_row(carts)]
+
+
+yours.enter(results, MyDPP, most_items=2000)
 
 # %% [markdown]
 # ### Exercise 2: `sghmc_step`

@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stylerec
+from stylerec.chapters.entries import Entry
+from stylerec.chapters.own import OwnRecommender
 from stylerec.data.timed import TimedClicks
 from stylerec.dpp.averaged import BayesianMixture
 from stylerec.dpp.full_rank import FullRankDPP
@@ -61,7 +63,17 @@ class Plain:
         return histories @ self.together
 
 
+class Jittered(Plain):
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def fit(self, clicks):
+        super().fit(clicks)
+        self.together += self.rng.random(self.together.shape)
+
+
 MODELS = {
+    "an entry": lambda seed: OwnRecommender(Entry.of(Jittered), seed),
     "a plain class": lambda seed: Adapted(Plain()),
     "popularity": lambda seed: Popularity(),
     "co-occurrence": lambda seed: CoOccurrence(),
@@ -166,7 +178,7 @@ def test_a_users_scores_do_not_depend_on_the_batch(model):
 
 
 def test_it_is_the_same_model_after_saving(model, tmp_path):
-    if isinstance(model, Adapted):
+    if isinstance(model, Adapted | OwnRecommender):
         with pytest.raises(StyleRecError, match="cannot be saved"):
             save_model(model, tmp_path)
         return

@@ -9,7 +9,7 @@ import pandas as pd
 
 from stylerec.book import plots
 from stylerec.book.parameters import KINDS, Parameter, checked
-from stylerec.chapters import Settings, ownership
+from stylerec.chapters import Settings, entries, ownership
 from stylerec.chapters.results import Results
 from stylerec.compute import keep_freed_memory, pick_device
 from stylerec.errors import StyleRecError
@@ -38,6 +38,7 @@ def start(namespace: dict[str, Any]) -> Results:
     namespace["device"] = pick_device(namespace["device"])
     settings = Settings(**{name: namespace[name] for name in parameters})
     ownership.require_replaceable(Path(settings.output_dir), settings.data)
+    entries.entries(settings)  # a slip in `models` is refused before the lesson trains anything
     keep_freed_memory()
     plots.use_theme()
     pd.set_option("display.html.use_mathjax", False)  # or it would read "$5 and $6" as a formula

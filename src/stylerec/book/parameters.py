@@ -3,10 +3,11 @@
 import ast
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from stylerec.chapters import EXPORTS
+from stylerec.chapters.entries import addresses
 from stylerec.errors import StyleRecError, check_name
 
 type Value = str | int | float | list[int]
@@ -108,4 +109,11 @@ def declared(cell: str, notebook: str = "") -> dict[str, Parameter]:
 def checked(parameters: Mapping[str, Parameter], given: Mapping[str, object]) -> dict[str, Value]:
     for name in given:
         check_name(name, parameters, "parameter")
+    if "models" in parameters and "export_model" in parameters:
+        export, models = (
+            parameters["export_model"],
+            given.get("models", parameters["models"].default),
+        )
+        own = (address.name for address in addresses(str(models or "")))
+        parameters = {**parameters, export.name: replace(export, choices=(*export.choices, *own))}
     return {name: parameters[name].convert(value) for name, value in given.items()}

@@ -1,16 +1,18 @@
 """Chapter 1: the baselines, tuned on one period and tested on the next."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.chapters import EXPORTS, Prepared, Settings, lists, occasions
+from stylerec.chapters import EXPORTS, Prepared, Settings, entries, lists, occasions
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
+from stylerec.chapters.own import Contest, OwnRecommender
 from stylerec.chapters.results import Results
-from stylerec.chapters.tuning import Choice, tune
+from stylerec.chapters.tuning import Choice, Tuner, tune
 from stylerec.data import Clicks, Shop
 from stylerec.evaluation.periods import Period, default_parts, period
 from stylerec.evaluation.ranking import Ranks, ndcg, rank_hidden
@@ -24,6 +26,7 @@ from stylerec.recommenders.timely import Seasonal
 type Choices = dict[str, Choice]
 
 TABLES = ("interactions",)
+METRIC = "ndcg@20"
 SEEDED = ("ials", "seasonal-ials", "ours")
 FOR_NEWCOMERS = ("popularity", "recent-popularity", "ours")
 
@@ -34,6 +37,14 @@ class Periods(Prepared):
     validation: Period
     test: Period
 
+    @cached_property
+    def own(self) -> Choices:
+        """The reader's models, each judged on validation just as the search judges the book's."""
+        tuner, seed = Tuner(self.validation.past, self.validation.returning), self.settings.seed
+        for entry in entries.entries(self.settings):
+            tuner.plain(entry.name, partial(OwnRecommender, entry, seed), {})
+        return tuner.choices
+
 
 def prepare(shop: Shop, settings: Settings, parts: pd.Series | None = None) -> Periods:
     table = shop["interactions"]
@@ -41,8 +52,8 @@ def prepare(shop: Shop, settings: Settings, parts: pd.Series | None = None) -> P
     held_out = (period(table, shop.item_ids, parts, part) for part in ("validation", "test"))
     barred = [] if "timestamp" in table else ["recent", "seasonal", "ours"]
     barred += ["ease", "ours"] if len(shop.item_ids) > EASE.max_items else []
-    names = EXPORTS["01_baselines"].split()
-    settings.require_export([name for name in names if not set(name.split("-")) & set(barred)])
+    names = [n for n in EXPORTS["01_baselines"].split() if not set(n.split("-")) & set(barred)]
+    settings.require_export(names + entries.names(settings))
     return Periods(shop, settings, parts, *held_out)
 
 
@@ -84,7 +95,16 @@ def compare(prepared: Periods, results: Results, setting: str = "") -> Choices:
         results.add_rankings(shop.name, name, runs, setting, {20, *settings.ks})
     for name, ranked in {} if setting else new.items():
         results.add(shop.name, name, "ndcg@20", ndcg(ranked, 20), "new customers")
-    return choices
+
+    def record_own(entry: entries.Entry, results: Results) -> None:
+        runs = (OwnRecommender(entry, s).fit(prepared.test.past) for s in entry.seeds(settings))
+        ranks = [ranks_as_served(run, prepared.test.returning) for run in runs]
+        results.add_rankings(shop.name, entry.name, ranks, ks={20, *settings.ks})
+
+    if not setting:
+        scores = {name: choice.ndcg for name, choice in choices.items()}
+        Contest(prepared, METRIC, record_own, scores.copy).open(results)
+    return choices | prepared.own
 
 
 def _test_ranks(
@@ -112,7 +132,7 @@ def ranks_as_served(model: Recommender, users: HeldOut) -> Ranks:
 
 
 def export(prepared: Periods) -> Export:
-    shop, choices = prepared.shop, choose(prepared)
+    shop, choices = prepared.shop, choose(prepared) | prepared.own
 
     def refit(name: str) -> tuple[Recommender, pd.DataFrame]:
         model = lists.refit(shop, choices[name].model, lists.everyone(shop, timed=True))

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.chapters import Prepared, Settings
+from stylerec.chapters import Prepared, Settings, entries
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
+from stylerec.chapters.own import Contest, OwnRecommender
 from stylerec.chapters.results import Results
 from stylerec.data import Clicks, Shop
 from stylerec.data.clicks import binary_matrix
@@ -34,6 +35,7 @@ from stylerec.recommenders.base import Recommender, Recommends
 from stylerec.recommenders.baselines import EASE, CoOccurrence, Popularity
 
 TABLES = ("baskets", "carts")
+METRIC = "mpr"
 MAX_TEST = 20_000
 RANKS = (6, 12, 30, 60)  # for validation to choose among; each is raised to the largest basket
 USUAL_RANK = 30  # where there is no search
@@ -113,7 +115,7 @@ def prepare(shop: Shop, settings: Settings) -> Baskets:
     baskets = Baskets(
         shop, settings, every.sizes, usable, split.train, split.validation, split.test
     )
-    settings.require_export(baskets.allows(MAIN + FURTHER))
+    settings.require_export(baskets.allows(MAIN + FURTHER) + entries.names(settings))
     return baskets
 
 
@@ -226,12 +228,24 @@ def best[Model: Recommends](baskets: Baskets, candidates: Iterable[Model]) -> Mo
 
 def compare(baskets: Baskets, results: Results, names: Sequence[str] = MAIN) -> Fitted:
     """Fit and test the named models, and also the one that `export_model` asks for."""
-    asked = getattr(baskets.settings, "export_model", "").split()
+    settings = baskets.settings
+    asked = [name for name in MAIN + FURTHER if name == getattr(settings, "export_model", "")]
     models: Fitted = {}
     for name in baskets.allows(dict.fromkeys([*names, *asked])):
         models[name] = fit_named(baskets, name)
         record(baskets, results, name, models[name])
-    return models
+    own: Fitted = {}
+
+    def record_own(entry: entries.Entry, results: Results) -> None:
+        runs = (OwnRecommender(entry, seed) for seed in entry.seeds(settings))
+        own[entry.name] = [run.fit(baskets.train, baskets.validation) for run in runs]
+        record(baskets, results, entry.name, own[entry.name])
+
+    def on_validation() -> dict[str, float]:
+        return {name: validation_mpr(baskets, runs[0]) for name, runs in models.items()}
+
+    Contest(baskets, METRIC, record_own, on_validation).open(results)
+    return models | own
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Writes what a shop takes away: a table, and the model that made it."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from stylerec.chapters import Prepared
+from stylerec.chapters import Prepared, entries
 from stylerec.files import replacing
 from stylerec.saving import save_model
+from stylerec.saving.folder import SETTINGS
 
 type Table = pd.DataFrame | Iterable[pd.DataFrame]
 
@@ -24,6 +26,7 @@ class Export:
     name: str = ""
     model: Any = None
     table: Table = ()
+    is_saved: bool = False  # a reader's own class has no stored format
 
 
 def write_csv(table: Table, path: Path) -> None:
@@ -52,8 +55,13 @@ def hand_over(
     name = settings.export_model or max(names, key=on_validation)
     model, table = refit(name)
     write_csv(table, Path(settings.output_dir) / file)
-    save_model(model, settings.output_dir)
-    return Export(file, name, model, table)
+    if is_saved := name not in entries.names(settings):
+        save_model(model, settings.output_dir)
+    elif (old := Path(settings.output_dir) / SETTINGS).exists():
+        print(
+            f"{old} is from an earlier run: {name} made {file}, and is not saved.", file=sys.stderr
+        )
+    return Export(file, name, model, table, is_saved)
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stylerec.chapters import Prepared, Settings, pictures
+from stylerec.chapters import Prepared, Settings, entries, pictures
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
+from stylerec.chapters.own import Contest, OwnHead
 from stylerec.chapters.results import Results
 from stylerec.data import Shop
 from stylerec.evaluation.splits import Split
@@ -25,8 +26,12 @@ from stylerec.personas.targets import majority
 
 type Extracted = Split[Features, Features]
 type Predictions = dict[str, list[np.ndarray]]  # log probabilities, by model and then by seed
+type Tried = dict[
+    str, tuple[Backbone, Any, Extracted]
+]  # a network, a fitted head, and its features
 
 TABLES = ("ratings", "votes", "pictures")
+METRIC = "kl"
 N_VIEWS = 4  # of a training picture: itself, and shifted copies
 
 
@@ -55,7 +60,8 @@ class Photos(Prepared):
 
 def prepare(shop: Shop, settings: Settings) -> Photos:
     network = (pictures.pretrained_backbone(shop, settings) or InHouse).name
-    settings.require_export(["pixels", f"{network}-kl", f"{network}-kl-best"])
+    names = ["pixels", f"{network}-kl", f"{network}-kl-best"]
+    settings.require_export(names + entries.names(settings))
     split = pictures.split_pictures(shop, settings)
     return Photos(shop, settings, split, list(pictures.all_targets(shop).columns))
 
@@ -101,7 +107,15 @@ def compare(prepared: Photos, results: Results) -> Predictions:
     found |= majority_vote(network.name, features, settings)
     found |= both_heads(network.name, features, settings)
     record(results, prepared.shop.name, test.targets, found)
-    return found
+    own: Predictions = {}
+
+    def record_own(entry: entries.Entry, results: Results) -> None:
+        heads = [OwnHead(entry, s).fit(train, features.validation) for s in entry.seeds(settings)]
+        own[entry.name] = [head.predict(test.layers) for head in heads]
+        record(results, prepared.shop.name, test.targets, {entry.name: own[entry.name]})
+
+    Contest(prepared, METRIC, record_own, lambda: on_validation(candidates(prepared))).open(results)
+    return found | own
 
 
 def record(
@@ -119,29 +133,42 @@ def record(
             results.add(dataset, model, f"top{k}", hits, setting)
 
 
-def export(prepared: Photos) -> Export:
+def candidates(prepared: Photos, own: Sequence[entries.Entry] = ()) -> Tried:
+    """The models that a shop could take away, with the first seed."""
     network, features = prepared.network, prepared.features
-    tried: dict[str, tuple[Backbone, Head | RidgeHead, Extracted]] = {
+    tried: Tried = {
         "pixels": (Pixels(), fit_ridge(prepared.pixels), prepared.pixels),
         f"{network.name}-kl": (network, fit_heads(features, prepared.settings)[0], features),
         f"{network.name}-kl-best": (network, fit_ridge(features), features),
     }
+    for entry in own:
+        head = OwnHead(entry, prepared.settings.seed).fit(features.train, features.validation)
+        tried[entry.name] = (network, head, features)
+    return tried
 
-    def on_validation(name: str) -> float:
-        _, head, its = tried[name]
-        return -kl(its.validation.targets, head.predict(its.validation.layers)).mean()
+
+def on_validation(tried: Tried) -> dict[str, float]:
+    """Minus each model's validation KL, so that higher is better."""
+    return {
+        name: -kl(its.validation.targets, head.predict(its.validation.layers)).mean()
+        for name, (_, head, its) in tried.items()
+    }
+
+
+def export(prepared: Photos) -> Export:
+    tried = candidates(prepared, entries.entries(prepared.settings))
 
     def refit(name: str) -> tuple[PersonaModel, pd.DataFrame]:
         return rate_every_picture(prepared.shop, PersonaModel(*tried[name][:2], prepared.personas))
 
-    return hand_over(prepared, "personas.csv", tried, on_validation, refit)
+    return hand_over(prepared, "personas.csv", tried, on_validation(tried).__getitem__, refit)
 
 
 def rate_every_picture(shop: Shop, tried: PersonaModel) -> tuple[PersonaModel, pd.DataFrame]:
     """Fit the last layer again on every rated picture, with its settings as validation left them."""
     targets = pictures.all_targets(shop)
     rated = pictures.Labelled(targets.index, targets.to_numpy())
-    n_views = N_VIEWS if isinstance(tried.head, Head) else 1
+    n_views = 1 if isinstance(tried.head, RidgeHead) else N_VIEWS
     features = pictures.extract(tried.backbone, shop, rated, n_views)
     refit: Callable[[Features], Head | RidgeHead] = tried.head.refit
     model = replace(tried, head=cached(refit, features))

@@ -1,7 +1,9 @@
 """Collects a chapter's test results and verdicts, and writes them as CSV."""
 
 from collections.abc import Collection
+from copy import copy
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,13 @@ from stylerec.evaluation.ranking import Ranks, ndcg, recall
 from stylerec.evaluation.verdicts import Verdict
 from stylerec.files import replacing
 
+if TYPE_CHECKING:
+    from stylerec.chapters.own import Contest
+
 type Key = tuple[str, str, str, str]
 
 KEY = ["dataset", "model", "setting", "metric"]
+LOWER_WINS = ("kl",)
 
 
 class Results:
@@ -29,6 +35,13 @@ class Results:
             Key, tuple[str, str]
         ] = {}  # of a difference: its own setting, and from whom
         self.verdicts: dict[tuple[str, str], Verdict] = {}
+        self.contests: dict[str, Contest] = {}  # by data set: what a reader's own model can enter
+
+    def copy(self) -> Results:
+        """What is added to it leaves these results alone."""
+        other = Results()
+        vars(other).update({name: copy(value) for name, value in vars(self).items()})
+        return other
 
     def add(self, dataset: str, model: str, metric: str, runs: object, setting: str = "") -> None:
         """Record one value per test case, or a list of such arrays, one per seed.

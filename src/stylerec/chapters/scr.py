@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stylerec.chapters import EXPORTS, Settings, lists, trimming
+from stylerec.chapters import EXPORTS, Settings, entries, lists, trimming
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
+from stylerec.chapters.own import Contest, OwnRecommender
 from stylerec.chapters.results import Results
 from stylerec.chapters.styles import StyleData, split_styles, unsplit
 from stylerec.data import Shop
 from stylerec.evaluation.intervals import Estimate, summarise
-from stylerec.evaluation.ranking import rank_hidden
+from stylerec.evaluation.ranking import ndcg, rank_hidden
 from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.baselines import EASE, Popularity
 from stylerec.recommenders.factors import IALS
@@ -24,6 +25,7 @@ from stylerec.scr.profiles import TextEncoder
 from stylerec.scr.rivals import Linear, MeanGuess
 
 TABLES = ("interactions",)
+METRIC = "ndcg@20"
 UNNAMED_STYLES = 8  # the width of a condition that has no labels
 # The paper's baseline, as Liang and others (2018) set it. It learns more slowly than the other VAEs.
 LIANG = {"hidden": 600, "latent": 200, "input_dropout": 0.5, "decoder_dropout": 0.0}
@@ -35,7 +37,7 @@ PAPER_AUC |= {"logistic-regression": 0.7871, "random-forest": 0.6596}
 
 @dataclass
 class Compared:
-    tuned: dict[str, Recommender]  # the baselines and ours, unfitted
+    tuned: dict[str, Recommender]  # the baselines, ours and the reader's own, unfitted
     on_validation: dict[str, float]  # every model's NDCG@20
     vaes: dict[str, list[SCR]]
 
@@ -43,7 +45,8 @@ class Compared:
 def prepare(shop: Shop, settings: Settings) -> StyleData:
     prepared = split_styles(shop, settings)
     baselines = lists.that_fit(candidates(settings), len(prepared.texts))
-    settings.require_export([*baselines, *vae_names(prepared), *["ours"] * ("ease" in baselines)])
+    names = [*baselines, *vae_names(prepared), *["ours"] * ("ease" in baselines)]
+    settings.require_export(names + entries.names(settings))
     return prepared
 
 
@@ -159,7 +162,17 @@ def compare(prepared: StyleData, results: Results) -> Compared:
         ranks[model] = [cached(lists.ranks_after_fit, run, prepared.train, test) for run in runs]
     for model in sorted(ranks, key=EXPORTS["03_scr"].split().index):
         results.add_rankings(name, model, ranks[model], ks={20, *settings.ks})
-    return Compared(tuned, scores, fitted)
+    own: dict[str, Recommender] = {}
+
+    def record_own(entry: entries.Entry, results: Results) -> None:
+        runs = [OwnRecommender(entry, seed).fit(*users) for seed in entry.seeds(settings)]
+        found = [rank_hidden(run.score, test) for run in runs]
+        results.add_rankings(name, entry.name, found, ks={20, *settings.ks})
+        own[entry.name] = runs[0]
+
+    Contest(prepared, METRIC, record_own, scores.copy).open(results)
+    theirs = {n: float(ndcg(rank_hidden(run.score, users[1]), 20).mean()) for n, run in own.items()}
+    return Compared(tuned | {n: replace(run) for n, run in own.items()}, scores | theirs, fitted)
 
 
 def whole_shop(prepared: StyleData) -> StyleData:

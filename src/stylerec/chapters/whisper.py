@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stylerec.chapters import Prepared, Settings
+from stylerec.chapters import Prepared, Settings, entries
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
+from stylerec.chapters.own import Contest, OwnMatcher
 from stylerec.chapters.results import Results
 from stylerec.data import Shop
 from stylerec.evaluation.ranking import ndcg, rank, recall, reciprocal_rank
@@ -28,6 +29,7 @@ from stylerec.whisper.training import Towers
 from stylerec.words import stems
 
 TABLES = ("requests",)
+METRIC = "recall@10"
 ONE_NEGATIVE = "lite, one random negative"
 
 
@@ -67,7 +69,7 @@ class Requests(Prepared):
 
 def prepare(shop: Shop, settings: Settings, sampled: bool = True) -> Requests:
     """Unless `sampled` is false, only as many requests are held out as can be scored at once."""
-    settings.require_export(list(MATCHERS))
+    settings.require_export([*MATCHERS, *entries.names(settings)])
     split = split_requests(shop, settings.seed)
     if sampled:
         split = Split(split.train, split.validation.affordable(), split.test.affordable())
@@ -95,7 +97,19 @@ def compare(prepared: Requests, results: Results) -> dict[str, Matcher]:
     runs = {name: fit_runs(prepared, name) for name in names}
     for name in runs:
         record(prepared, results, name, runs[name], prepared.settings.ks)
-    return {name: runs[name][0] for name in runs}
+    models, study = {name: runs[name][0] for name in runs}, prepared.study
+    own: dict[str, Matcher] = {}
+
+    def record_own(entry: entries.Entry, results: Results) -> None:
+        its = [study.fitted(OwnMatcher(entry, seed)) for seed in entry.seeds(prepared.settings)]
+        record(prepared, results, entry.name, its, prepared.settings.ks)
+        own[entry.name] = its[0]
+
+    def on_validation() -> dict[str, float]:
+        return {name: validation_mrr(prepared, model) for name, model in models.items()}
+
+    Contest(prepared, METRIC, record_own, on_validation).open(results)
+    return models | own
 
 
 def record(

@@ -3,11 +3,23 @@
 import argparse
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from stylerec.errors import StyleRecError
+
+
+class EachOnce(argparse.Action):
+    """Collects pairs of a name and a value, and refuses a name that comes twice."""
+
+    def __call__(self, parser: Any, args: argparse.Namespace, pair: Any, flag: Any = None) -> None:
+        pairs = getattr(args, self.dest)
+        if pair[0] in dict(pairs):
+            hint = "with commas" if pair[0] in ("models", "data") else "with: stylerec sweep"
+            parser.error(f"{flag} {pair[0]} is given twice. Give it once, or try several {hint}")
+        setattr(args, self.dest, [*pairs, pair])
 
 
 def parser() -> argparse.ArgumentParser:
@@ -30,19 +42,21 @@ def parser() -> argparse.ArgumentParser:
         option("--out", type=Path, default=Path(out), metavar="DIR", help=f"default: {out}")
         return command
 
-    option = add_executing(
-        "run", "execute notebooks; results land in DIR/NN_name/", "outputs"
-    ).add_argument
+    def with_parameters(command: argparse.ArgumentParser) -> Callable[..., argparse.Action]:
+        command.add_argument(
+            "-p",
+            dest="parameters",
+            nargs=2,
+            action=EachOnce,
+            default=[],
+            metavar=("NAME", "VALUE"),
+            help="set a parameter in each notebook that has it",
+        )
+        return command.add_argument
+
+    purpose = "execute notebooks; results land in DIR/NN_name/"
+    option = with_parameters(add_executing("run", purpose, "outputs"))
     option("--preset", default="book", help="demo, book (the default) or paper")
-    option(
-        "-p",
-        dest="parameters",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "VALUE"),
-        help="set a parameter in each notebook that has it",
-    )
     option("--stale", action="store_true", help="execute only what is out of date in book/")
     option("--publish", action="store_true", help="also write the pages and metrics into book/")
 
@@ -58,6 +72,15 @@ def parser() -> argparse.ArgumentParser:
     add(
         "check", "say which chapters a shop's folder can run, and what is wrong in it"
     ).add_argument("folder", type=Path, metavar="FOLDER")
+    purpose = "read a shop's folder, and say what to ship on one page"
+    option = with_parameters(add("report", purpose, "report"))
+    option("folder", type=Path, metavar="FOLDER")
+    out = Path("outputs/report")
+    option("--out", type=Path, default=out, metavar="DIR", help=f"default: {out}")
+    purpose = "execute a folder of students' notebooks, and say who passed which exercise"
+    option = add("grade", purpose, "grade").add_argument
+    option("folder", type=Path, metavar="DIR")
+    option("--out", type=Path, metavar="FILE", help="also write the table to this CSV file")
     add("status", "check that the pairs agree and that no published page is out of date")
     purpose = "execute with a cold cache, and hold the metrics and verdicts to the published ones"
     add_executing("reproduce", purpose, "outputs/reproduce")
