@@ -17,8 +17,8 @@
 # # 7. One shop, all four methods
 #
 # So far each method has had its own data and its own score. A shopper sees none of that. She sees
-# one page, and either finds a dress or leaves. This chapter chains the four methods into that page,
-# and then asks the question that a shop really cares about: does it work better?
+# one row of dresses, and either finds one or leaves. This chapter builds the code that turns many
+# models' scores into that row, and then the experiment that asks whether the row works better.
 #
 # No public data has photos, clicks, requests, stock and baskets together, so we use `boutique`, our
 # **simulated** dress shop. Its shoppers behave as we programmed them to. The chapter teaches how to
@@ -26,377 +26,572 @@
 #
 # **You will learn to**
 #
-# - join several models into a pipeline, in a sensible order;
-# - size an A/B test before you run it, and read its result;
+# - write a pipeline: filters, candidates, ranking, variety, and a slot for new arrivals;
+# - assign customers to an A/B test, size it, check it and read it;
 # - find out what each stage adds, and whether an offline metric would have told you.
 #
-# **You need** chapter 1, and the take-aways of chapters 2 to 6. **Time:** about 45 minutes.
+# **You need** [chapter 1](01_baselines.ipynb), and the take-aways of chapters 2 to 6. **Time:** about
+# 90 minutes.
 #
 # ## Set-up
-#
-# The first cell holds everything that you can change when you re-execute the chapter.
 
 # %% tags=["parameters"]
-data: str = "boutique"  # names or folders; the first is walked through, the others get a page
+data: str = (
+    "boutique"  # names or folders; each gets a page, and the first one's storefront is saved
+)
 seed: int = 0  # fixes the models and the simulated visits
 n_seeds: int = 1  # not used: a shop serves one fitted pipeline, and tests that one
 device: str = "auto"  # auto, cpu or cuda
-output_dir: str = "outputs/07_storefront"  # where metrics.csv goes
+output_dir: str = "outputs/07_storefront"  # where the results and the storefront go
 backbone: str = "auto"  # in-house, a hub name or a folder; auto is VGG16 for your own photos
 picture_size: int = 112  # pixels a side, unless the backbone is in-house
 encoder: str = "auto"  # a hub name or a folder; auto is a MiniLM that can read your script
-epochs: int = 12  # passes of the click VAE over the users
-steps: int = 400  # gradient steps for the DPP
+epochs: int = 12  # passes of the click VAEs over the users
+steps: int = 300  # gradient steps for the basket models
 rated_share: float = 0.15  # the share of the simulated dresses that stylists have rated
 smallest_gain: float = 0.05  # the rise in PICKS that the A/B test must be able to find
 customer: str = ""  # whose page is shown; empty takes the first
 wish: str = ""  # the style that she ticks in the quiz; empty takes one that is not her usual
-query: str = "something long and flowing for a festival"  # what she types
+query: str = "a long scarlet dress"  # what she types
 
-# %% tags=["hide-input"]
-from dataclasses import replace
+# %% tags=["build"]
+import hashlib
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import ttest_ind
+from scipy import stats
+
+rng = np.random.default_rng(seed)
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
 
 from stylerec.book import chapter, page, plots
 from stylerec.book import pictures as figures
 from stylerec.book.exercises import check
-from stylerec.chapters import storefront
+from stylerec.chapters import storefront, visits
 from stylerec.data import load_all
-from stylerec.data.boutique import simulate
+from stylerec.evaluation.intervals import Estimate
 from stylerec.personas import metrics
 from stylerec.pretrained import model_label
-from stylerec.recommenders.baselines import Popularity
 from stylerec.storefront import experiment
-from stylerec.storefront.pipeline import LENGTH, Visits
 
 results = chapter.start(globals())
 settings = results.settings
-shop, *other_shops = load_all(data)
+shops = load_all(data)
 
 # %% [markdown]
-# ## The plan
+# ## The problem
 #
-# A **pipeline** passes each stage's output to the next. Ours has six stages.
+# A customer arrives. We know what she has clicked before. She may tick a style in a quiz, and she may
+# type a request. Some dresses are sold out, and some came in this morning, so nobody has clicked
+# them. We have six places to fill, and a moment in which to do it.
 #
-# 1. A network looks at each dress's photo, and guesses its **personas**, such as "boho" or "edgy".
-# 2. A recommender, SCR, learns each customer's taste from her clicks and those personas.
-# 3. She may tick a style in a quiz, which is *injected* to shift her scores towards it.
-# 4. Dresses that are out of stock are dropped.
-# 5. She may type a request. A *matcher* keeps the 40 dresses that fit it best.
-# 6. A DPP chooses six of those that score well and are unlike one another.
+# The earlier chapters' models each give a score for every dress. A **pipeline** is the chain of plain
+# steps that turns those scores into a row.
 
 # %% tags=["hide-input"]
 boxes = {
-    "photos": (0, 2),
-    "1. personas\n(chapter 2)": (1.3, 2),
-    "2. her taste\n(chapter 3)": (2.7, 2),
+    "her clicks": (0, 2.6),
+    "her quiz": (1.3, 2.6),
+    "photos": (2.6, 2.6),
+    "her request": (4, 2.6),
 }
-boxes |= {"her clicks": (4, 2), "3. her wish\n(chapter 4)": (2.7, 1), "her quiz": (4, 1)}
-boxes |= {"4. in stock?": (1.3, 1), "her request": (0, 0), "5. candidates\n(chapter 5)": (1.3, 0)}
-boxes |= {"6. a varied row\n(chapter 6)": (2.7, 0)}
-arrows = [(0, 1), (1, 2), (3, 2), (2, 4), (5, 4), (4, 6), (6, 8), (7, 8), (8, 9)]
+boxes |= {"taste\n(chapters 1, 3, 4)": (0.65, 1.6), "personas\n(chapter 2)": (2.6, 1.6)}
+boxes |= {"match\n(chapter 5)": (4, 1.6), "1. filter": (0, 0), "2. candidates": (1, 0)}
+boxes |= {"3. rank": (2, 0), "4. vary\n(chapter 6)": (3, 0), "5. a new\narrival": (4, 0)}
+arrows = [(0, 4), (1, 4), (2, 5), (5, 4), (3, 6), (4, 8), (6, 8), (7, 8), (8, 9), (9, 10), (10, 11)]
 page.figure(
-    plots.diagram(boxes, arrows, learnt=[1, 2, 4, 8, 9]),
-    "The storefront. The blue stages are models. Stages 1 to 3 score every dress for her, 4 and 5 "
-    "narrow the field, and 6 makes the choice.",
-    alt="A flow chart from photos, clicks, a quiz and a request to a row of dresses.",
-)
-page.introduce(shop, f"It has these tables: {', '.join(shop.tables)}.")
-
-# %% [markdown]
-# ## Stage 1: photos give personas
-#
-# Stylists have rated only a few dresses. Chapter 2's network learns from those, and rates the rest
-# from their photos. A dress is then labelled with its leading persona, and any other with a large
-# share.
-
-
-# %% tags=["hide-input"]
-def prepare(shop):
-    its = storefront.prepare(shop, settings)
-    if its.shares is None:
-        page.say(f"{shop.name} has no rated pictures, so its own styles are the labels, if any.")
-        return its
-    page.say(
-        f"{len(its.targets):,} of the {len(its.shares):,} pictures are rated. The frozen network is",
-        f"{its.network.name}.",
-        "It has a head start: we pre-train it on past seasons' dresses, with their true personas."
-        if shop.simulated and its.network.name == "vgg11"
-        else "",
-    )
-    return its
-
-
-prepared, boutique = prepare(shop), simulate() if shop.simulated else None
-shares = prepared.shares
-
-# %% tags=["hide-input"]
-if shares is not None:
-    unrated = shares.drop(prepared.targets.index)
-    sample = (unrated if len(unrated) else shares).head(5)
-    bars, caption = {"from the photo": sample.to_numpy()}, "Five items, and their personas."
-    if shop.simulated and len(unrated) > 1:
-        truth = boutique.item_mix.loc[unrated.index]
-        bars = {"the planted truth": truth.head(5).to_numpy()} | bars
-        right = metrics.top_k(truth.to_numpy(), unrated.to_numpy(), 1)
-        results.add(shop.name, "personas", "top1", right, "unrated dresses")
-        caption = f"Five unrated dresses. Of all {len(unrated)}, the photo gives the true persona "
-        caption += f"for {right.mean():.0%}; a blind guess gets {1 / truth.shape[1]:.0%}."
-    page.figure(
-        figures.gallery([shop.picture(item) for item in sample.index], list(shares), bars),
-        caption,
-        alt="Five product pictures, each above a bar chart of its share of each persona.",
-    )
-
-# %% [markdown]
-# Where labels are a model's guesses, many will be wrong. Every later stage inherits the errors,
-# which is why a pipeline must be tested whole.
-#
-# ## Stages 2 to 6: from a visit to a row
-#
-# SCR learns from clicks and labels, and the matcher from past requests. The DPP tells which dresses
-# are alike from their titles. In the simulated shop we hide a fifth of each customer's clicks, to
-# use as an offline test later.
-
-
-# %%
-store = storefront.build(prepared)
-
-
-# %% [markdown]
-# This is all that happens when she arrives.
-#
-# | Stage | What `store.carousel(visits)` does |
-# |---|---|
-# | 1, 2 | scores every dress from her clicks and her profile |
-# | 3 | if she took the quiz, injects a blend: four parts her wish, one part her own profile |
-# | 4 | bars what she has already seen, and what is out of stock |
-# | 5 | if she typed a request, keeps its 40 best matches of the rest |
-# | 6 | adds dresses one at a time, each the one that most enlarges the row's volume |
-#
-# The order matters. Stock is checked *before* anything is chosen. If it came last, it would punch
-# holes in a row that the DPP had balanced. Follow one customer through, adding a stage at a time.
-
-
-# %% tags=["hide-input"]
-def visit_of(shop, store, user="", wanted=""):
-    known = "interactions" in shop.tables
-    users = pd.Index([user or (store.clicks.users[0] if known else "a new visitor")])
-    history = store.clicks.of(users).matrix
-    if not history.nnz:
-        page.say(f"The shop has no clicks from {users[0]}, so her taste is taken to be everyone's.")
-    if store.styles and not wanted:
-        own = store.taste.own_style(history)[0].cpu().numpy()
-        wanted = store.styles[np.argsort(own)[len(own) // 2]]
-    stock = np.broadcast_to(shop["items"].get("available", True), (1, len(shop.item_ids)))
-    return Visits(
-        users, [wanted] if store.styles else None, [query] if store.matcher else None, stock
-    )
-
-
-def row(store, visit):
-    (chosen,) = store.carousel(visit)
-    return store.clicks.items[chosen[chosen >= 0]]
-
-
-visit = visit_of(shop, store, customer, wish)
-
-# %%
-plain, bare = replace(store, directions=None), Visits(visit.users, None, None, None)
-rows = {"Her taste alone": row(plain, bare)}
-if visit.wishes:
-    rows[f"3. She ticks {visit.wishes[0]}"] = row(plain, replace(bare, wishes=visit.wishes))
-rows["4. Only what is in stock"] = row(plain, replace(visit, requests=None))
-if visit.requests:
-    rows[f'5. She types "{query}"'] = row(plain, visit)
-rows["6. Chosen for variety"] = row(store, visit)
-
-# %% tags=["hide-input"]
-headed, above = {}, None
-for heading, items in rows.items():
-    headed[heading if above is None else f"{heading} ({(~items.isin(above)).sum()} new)"] = (
-        above
-    ) = items
-page.figure(
-    figures.shop_page(shop, headed),
-    f"One customer's top {LENGTH}, as each stage is added. "
-    + (
-        f"The matcher's text encoder is {model_label(store.matcher.frozen.source)}."
-        if store.matcher
-        else ""
-    ),
-    alt="Several rows of product pictures with their titles, one row for each stage of the pipeline.",
+    plots.diagram(boxes, arrows, learnt=[4, 5, 6]),
+    "The blue boxes are models that we have built already. The five numbered steps are this chapter's.",
+    alt="A flow chart from photos, clicks, a quiz and a request, through five steps, to a row.",
 )
 
 # %% [markdown]
-# ## The page that she sees
+# First we fit the models. For each job, the earlier chapters' models compete on validation data, and
+# the winner is fitted again on everything. To be like a real shop, ours gives no dress a style, and
+# has had only a few rated by stylists. Its last 40 dresses are new arrivals. We also hide a fifth of
+# each customer's clicks, for an offline test later.
+
+# %% tags=["data"]
+lesson = visits.prepare(settings)
+built = storefront.build(lesson)
+store = built.store
+
+# %% tags=["hide-input"]
+page.introduce(lesson.shop, "The lesson always does, since its tests need simulated shoppers.")
+page.table(storefront.stages(store), index=False)
+if frozen := store.search.matcher.frozen:
+    page.say(f"The search's text encoder is {model_label(frozen.source)}.")
+
+# %% tags=["hide-input"]
+unrated = built.shares.drop(lesson.shop["ratings"]["item_id"].unique())
+truth = lesson.truth.item_mix.loc[unrated.index, unrated.columns]
+right = metrics.top_k(truth.to_numpy(), unrated.to_numpy(), 1)
+results.add("boutique", "personas", "top1", right, "unrated dresses")
+bars = {"the planted truth": truth.head(5).to_numpy(), "from the photo": unrated.head(5).to_numpy()}
+page.figure(
+    figures.gallery([lesson.shop.picture(item) for item in unrated.index[:5]], list(unrated), bars),
+    f"The quiz steers by styles that were guessed from photos. For the {len(unrated)} unrated dresses, "
+    f"the leading guess is right {right.mean():.0%} of the time; a blind one gets "
+    f"{1 / truth.shape[1]:.0%}. Later stages inherit the errors, so a pipeline must be tested whole.",
+    alt="Five product pictures, each above a bar chart of its share of each persona.",
+)
+
+# %% [markdown]
+# ## Build the row
 #
-# She puts the first dress in her cart, and chapter 6's model, trained on past baskets, completes
-# it.
+# We follow one visit. All that we take from the models is three arrays, with a number for each dress:
+# `usual` scores it from her clicks, `steered` does so after her quiz, and `match` says how well it
+# suits her request. A new arrival has no clicks, so in the first two it has the score that
+# [chapter 3](03_scr.ipynb#new-arrivals) gives it from its description.
+
+# %% tags=["data"]
+on_boutique = shops[0].simulated
+user, style = visits.visitor(store, customer * on_boutique, wish * on_boutique)
+usual, steered = visits.raw_scores(store, user, ""), visits.raw_scores(store, user, style)
+(match,) = store.search.score([query])
+
+titles, in_stock = np.array(store.titles), store.available
+is_new = store.items.isin(store.arrivals.items)
+has_had = store.barred.of(pd.Index([user])).matrix.toarray()[0] > 0
+print(f"{user} has clicked {has_had.sum()} of {len(titles)} dresses. She ticks {style}.")
+
+# %% [markdown]
+# ### One scale for taste
+#
+# EASE's scores lie near 0, a VAE's are logarithms, and best-sellers' are counts. The pipeline should
+# not care which model won, so we keep only each dress's **place** in her list, from 0, and set
+#
+# $$\text{taste} = -\log(10 + \text{place})$$
+#
+# The logarithm makes the gap between places 0 and 10 as large as that between 90 and 190. The 10 stops
+# first place from towering over second. New arrivals are put in order among themselves, and start from
+# the middle of her list: we neither trust them nor bury them.
 
 
-# %%
-def her_page(prepared, store, visit):
-    shop = prepared.shop
-    on_sale, carousel = shop.item_ids[visit.in_stock[0]], row(store, visit)
-    rows = {"Chosen for you": carousel}
-    if len(carousel) and (completer := storefront.fit_completer(prepared)):
-        extras = completer.recommend_from({"cart": carousel[:1]}, LENGTH, on_sale.drop(carousel))
-        rows[f"Goes with your {shop.titles()[carousel[0]]}"] = extras["item_id"]
-    best_sellers = Popularity().fit(store.clicks).recommend(visit.users, LENGTH, among=on_sale)
-    return rows | ({"Most popular": best_sellers["item_id"]} if len(store.clicks) > 1 else {})
+# %% tags=["build"]
+def as_taste(scores):  # one for each dress
+    place = np.empty(len(scores))
+    for group, start in ((~is_new, 0), (is_new, (~is_new).sum() / 2)):
+        place[group] = start + stats.rankdata(-scores[group], "ordinal") - 1
+    return -np.log(10 + place)
+
+
+taste = as_taste(steered)
+print(f"taste runs from {taste.min():.1f} to {taste.max():.1f}")
+
+# %% [markdown]
+# ### Step 1: filters
+#
+# A **filter** is a hard rule, which no score may outweigh. Ours has two parts: the dress must be in
+# stock, and she must not have seen it before. Filter *first*. A rule that is applied to the finished
+# row leaves holes in it.
+
+
+# %% tags=["build"]
+def best(scores, allowed, count):
+    """The numbers of the best allowed dresses, best first."""
+    order = np.argsort(-scores, kind="stable")
+    return order[allowed[order]][:count]
+
+
+allowed = in_stock & ~has_had
+print(f"{allowed.sum()} of the {len(allowed)} dresses may be shown")
 
 
 # %% tags=["hide-input"]
-def show_page(prepared, store, visit):
-    shop, rows = prepared.shop, her_page(prepared, store, visit)
-    stock = "All are in stock." if "available" in shop["items"] else "The shop gives no stock."
-    page.figure(
-        figures.shop_page(shop, rows),
-        f"A page of {shop.name}, with {len(rows['Chosen for you'])} items chosen for her. {stock}",
-        alt="Headed rows of product pictures with their titles, as on a shop's page.",
-    )
+def show(rows, caption):
+    headed, above = {}, None
+    for heading, row in rows.items():
+        changed = "" if above is None else f" ({(~np.isin(row, above)).sum()} of 6 changed)"
+        headed[heading + changed], above = store.items[row], row
+    alt = "A row of dresses with their titles for each of: " + "; ".join(rows)
+    page.figure(figures.shop_page(lesson.shop, headed), caption, alt=alt)
 
 
-show_page(prepared, store, visit)
-for other in other_shops:
-    page.introduce(other)
-    its_store = storefront.build(its := prepare(other))
-    show_page(its, its_store, visit_of(other, its_store))
-if not shop.simulated:
-    page.say("The next three sections' tests need simulated shoppers, so are left out of this run.")
+rows = {"Her taste alone": best(as_taste(usual), np.ones_like(allowed), 6)}
+rows["In stock, and unseen"] = best(as_taste(usual), allowed, 6)
+rows[f"She ticks {style}"] = best(taste, allowed, 6)
+show(rows, f"The top six for {user}, before the filter, after it, and after her quiz.")
 
 # %% [markdown]
-# ## Does it work? An A/B test
+# ### Step 2: candidates
+#
+# The later steps compare dresses in pairs, which is too slow for a whole catalogue. So **candidate
+# generation** takes a few dozen from each cheap source, and pools them. We have two sources: her
+# taste, and her request. A large shop has ten or more, and finds each one's best through an index
+# without scoring the rest.
+#
+# How well does a dress fit her request? The matcher's score is a start. We divide it by its standard
+# deviation over the catalogue, so that any matcher will do.
+#
+# But she typed "scarlet", the titles say "red", and a matcher will happily trade the colour for a
+# better length. We can find out what she *meant*, with no list of colours. Look at the titles of the
+# six best matches. If the best has a word, and most of the others do too, she has asked for it. Every
+# dress with that word then gets points, and more for a rare word, as in BM25:
+#
+# $$\text{fit} = 4\,\frac{\text{match}}{\text{its standard deviation}} + 8 \sum_{\text{asked words that it
+# has}} \log \frac{\text{dresses}}{\text{dresses with that word}}$$
+
+# %% tags=["build"]
+table = pd.Series(titles).str.lower().str.get_dummies(" ")  # dresses × words, 1 where it has one
+words, rarity = table.to_numpy(float), np.log(len(table) / table.sum().to_numpy())
+
+
+def as_asked(match):
+    if not match.any():  # she typed nothing
+        return np.zeros(len(rarity), bool), np.zeros(len(match))
+    top = words[best(match, match > match.min(), 6)]  # 6 × words
+    asked = (top[0] > 0) & (top.mean(axis=0) > 0.5)
+    return asked, 4 * match / match.std() + 8 * words @ (asked * rarity)
+
+
+asked, fit = as_asked(match)
+print(f"{query!r} is read as asking for: {', '.join(table.columns[asked])}")
+
+# %% [markdown]
+# A word that every title has, such as "dress", has a rarity of $\log 1 = 0$, so it changes nothing.
+# This trick, of learning from the first results, is called **pseudo-relevance feedback**.
+
+
+# %% tags=["build"]
+def candidates(taste, fit, allowed):
+    from_request = best(fit, allowed & fit.any(), 30)  # none, if she typed nothing
+    return np.union1d(best(taste, allowed, 30), from_request)
+
+
+pool = candidates(taste, fit, allowed)
+print(f"{len(pool)} candidates")
+
+# %% [markdown]
+# ### Step 3: ranking
+#
+# **Ranking** gives each candidate one score, its quality. Ours is a sum, taste + fit. Taste spans
+# about 4, and one asked colour is worth nearly 20, so her request comes first and her taste decides
+# among the dresses that satisfy it. We set the weights on simulated visits that play no part in the
+# tests below. A shop with logs of such visits would learn them, as chapter 5 did.
+#
+# It is tempting to use the request only to choose the candidates, and then rank by taste. But the
+# 30th best match is a poor one, and taste is then free to put it first.
+
+# %% tags=["build"]
+by_taste = best(taste, np.isin(np.arange(len(fit)), best(match, allowed, 30)), 6)
+ranked = pool[np.argsort(-(taste + fit)[pool], kind="stable")[:6]]
+pd.DataFrame({"title": titles, "taste": taste, "fit": fit}).loc[ranked].round(1)
+
+# %% tags=["hide-input"]
+rows = {"The 30 best matches, ranked by taste": by_taste, "Ranked by taste + fit": ranked}
+show(rows, f'She types "{query}". Keep the match in the score.')
+
+# %% [markdown]
+# ### Step 4: variety
+#
+# Her six best dresses may be much alike, and if she dislikes one she will dislike them all.
+# **Re-ranking** chooses the row as a *set*. Chapter 6's DPP gives a set the score
+#
+# $$\sum_{i \text{ in the set}} \text{quality}_i + \log \det S_{\text{set}}$$
+#
+# where $S_{\text{set}}$ holds the similarities of the set's dresses, with 1 down its diagonal. For two
+# dresses of similarity $s$, the determinant is $1 - s^2$. So an unrelated pair pays $\log 1 = 0$, and
+# twins with $s = 0.9$ pay $\log 0.19 = -1.7$.
+#
+# Take a toy. Dresses 0 and 1 are twins, of quality 3 and 2.5, and dress 2 is unlike them, of quality
+# 1. Dress 0 goes first. Its twin would then add $2.5 - 1.7 = 0.8$, and dress 2 adds 1, so dress 2 is
+# next. We go on like that, **greedily**: always add the dress that raises the score most.
+
+
+# %% tags=["build"]
+def greedy(S, quality, k):  # S: candidates × candidates
+    def score(chosen):
+        return quality[chosen].sum() + np.linalg.slogdet(S[np.ix_(chosen, chosen)]).logabsdet
+
+    chosen = []
+    for _ in range(min(k, len(S))):
+        left = [i for i in range(len(S)) if i not in chosen]
+        chosen.append(max(left, key=lambda i: score([*chosen, i])))
+    return chosen
+
+
+greedy(np.array([[1, 0.9, 0], [0.9, 1, 0], [0, 0, 1]]), np.array([3, 2.5, 1]), k=3)
+
+# %% [markdown]
+# Our similarity is 0.9 times the cosine of two titles' words, so that even twins are only discouraged.
+# One detail matters. If she asked for red, six red dresses are what she wants, and the DPP must not
+# punish them for it. So we leave out the asked words, and vary only the rest.
+
+
+# %% tags=["build"]
+def similarity(pool, asked):
+    unasked = words[pool] * ~asked  # candidates × words
+    unasked /= np.linalg.norm(unasked, axis=1, keepdims=True).clip(min=1)
+    S = 0.9 * unasked @ unasked.T
+    np.fill_diagonal(S, 1)
+    return S
+
+
+def varied_row(taste, match, allowed):
+    asked, fit = as_asked(match)
+    pool = candidates(taste, fit, allowed)
+    return pool[greedy(similarity(pool, asked), (taste + fit)[pool], 6)], fit
+
+
+# %% [markdown]
+# ### Step 5: a slot for new arrivals
+#
+# A dress that is never shown gets no clicks, and one with no clicks is never shown. To break that
+# circle, we keep the last place for her best new arrival. It must fit her request no worse than the
+# row does already, or we would answer "red" with something blue.
+
+
+# %% tags=["build"]
+def her_row(taste, match, allowed):
+    row, fit = varied_row(taste, match, allowed)
+    if len(row) and not is_new[row].any():
+        suitable = allowed & is_new & (fit >= fit[row].min())
+        if suitable.any():
+            row[-1] = best(taste + fit, suitable, 1)[0]
+    return row
+
+
+nothing = np.zeros(len(titles))
+print(*titles[her_row(taste, match, allowed)], sep="\n")
+
+# %% tags=["hide-input"]
+rows = {"Ranked": best(taste, allowed, 6), "Varied": varied_row(taste, nothing, allowed)[0]}
+rows["With a new arrival"] = her_row(taste, nothing, allowed)
+show(rows, "Steps 4 and 5 show best on a visit with no request, when more is left open.")
+
+# %% [markdown]
+# ### Check it
+#
+# That is the whole pipeline. We give it and the library's the same scores for 200 simulated visits.
+# The library is faster because it updates the determinant and does not work it out afresh, and because
+# it sorts only the best few dresses.
+
+# %% tags=["check"]
+customers = lesson.truth.user_taste.index
+some = visits.told(store, lesson, experiment.arrive(lesson.truth, customers[:200], 1, seed).visits)
+ours = [her_row(*scores) for scores in zip(*store.scores(some), strict=True)]
+np.testing.assert_array_equal(ours, store.carousel(some))
+print("All 200 rows agree with the library's.")
+
+# %% [markdown]
+# ### Does it do what it is asked?
+#
+# Before any live test, check the plain promises. We ask for each of the ten colours, by the shop's word
+# and by another ("scarlet" for red), in five wordings that the matcher was not trained on. Each request
+# is made for 20 customers.
+
+# %% tags=["hide-input"]
+found = visits.colours_as_asked(lesson, store, results)
+shares = found.pivot_table("places-as-asked", "wording", "name", sort=False)
+page.table(shares.map("{:.0%}".format).rename_axis(columns=None).reset_index(), index=False)
+page.say(
+    f"The table gives the share of places that hold the asked colour: {shares.mean(axis=None):.0%} in",
+    f"all. In {found['rows-as-asked'].mean():.0%} of the rows, all six do.",
+)
+
+# %% [markdown]
+# ## Build the A/B test
 #
 # A log records what people did with the *old* page, so it cannot say what they would do with a new
-# one. For that you run an **A/B test**. Each visit is sent at random to the old page, the
+# one. For that you run an **A/B test**. Each customer is sent at random to the old page, the
 # *control*, or to the new one. Chance is then the only other difference between the two groups,
-# called *arms*. (A real shop assigns each *customer*, so that she always sees one version. Our
-# simulated visits do not affect each other.)
+# called *arms*. Our control is a fair one: best-sellers, with the same filters and the same search.
 #
-# We test the top row alone, against a control of the most popular dresses in stock. Our shoppers
-# arrive in a mood, which they reveal in the quiz and the request. They like a dress more if it
-# suits their taste, their mood, and the colour and length that they asked for. A shopper looks
-# along the row from the left, may heart each dress, and leaves as soon as she picks one. A
-# sigmoid turns her liking into the chance of each, and a repeated colour bores her.
+# Each simulated customer visits five times. She arrives in a mood, which she ticks in the quiz. On
+# half of her visits she also asks for a dress, and then dislikes any other colour or length. She looks
+# along the row, may heart each dress, and leaves as soon as she picks one. A repeated colour bores
+# her, unless she asked for it.
 #
-# That gives chapter 1's three measures for each visit: HEARTS given, PICKS (1 if she takes a
-# dress), and SESSION_TIME in minutes. Choose *one* beforehand to decide the test. Ours is PICKS,
-# the real goal.
+# That gives chapter 1's three measures for each visit: HEARTS given, PICKS (1 if she takes a dress),
+# and SESSION_TIME in minutes. Choose *one* beforehand to decide the test. Ours is PICKS, the real goal.
 #
-# ### How many visits?
+# ### Who sees which page?
 #
-# A test that is too small will miss a real gain. Its **power** is its chance of finding one, and
-# 80% is the usual aim. If the smallest gain worth finding is $\delta$, and one visit's result has a
-# standard deviation of $\sigma$, each arm needs
-#
-# $$n = 2 \left( \frac{(1.96 + 0.84)\, \sigma}{\delta} \right)^2$$
-#
-# visits. The 1.96 gives a 95% interval, and the 0.84 gives 80% power. For a yes-or-no result at a
-# rate $p$, $\sigma = \sqrt{p(1-p)}$. A small pilot gives us the control's rate, and we take $p$
-# halfway between that and the rate that we hope for.
+# She must get the same page on every visit, on any server, without a stored list. So we do not toss a
+# coin. We take a **hash** of her id: a function that scrambles any text into a large number, and always
+# into the same one. The test's name goes in too, so that the next test deals the customers afresh.
+# (Python's own `hash` will not do. It changes whenever Python restarts.)
 
-# %%
-if shop.simulated:
-    control = storefront.best_sellers(store)
-    pilot = experiment.arrive(boutique, 2000, seed + 1)
-    usual = experiment.browse(pilot, control.carousel(pilot.visits))["PICKS"].to_numpy()
-    rate = min(usual.mean() + smallest_gain / 2, 0.99)
-    n = experiment.visits_needed(np.sqrt(rate * (1 - rate)), smallest_gain)
 
-# %% tags=["hide-input"]
-if shop.simulated:
-    rng, sizes = np.random.default_rng(seed), np.linspace(n / 10, 2.5 * n, 13).astype(int) + 2
-    rates = np.minimum([usual.mean() + smallest_gain, usual.mean()], 1)[:, None, None]
-    trials = (ttest_ind(*(rng.random((2, 1000, size)) < rates), axis=1) for size in sizes)
-    _, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
-    axes.plot(sizes, [100 * (trial.confidence_interval().low > 0).mean() for trial in trials], "o-")
-    axes.axhline(80, color=plots.GREY, linestyle=":")
-    axes.axvline(n, color=plots.GREY, linestyle=":")
-    axes.set(xlabel="visits in each arm", ylabel="power, %", ylim=(0, 102))
-    page.figure(
-        axes,
-        f"The control's PICKS is {usual.mean():.2f}. To find a gain of {smallest_gain}, the "
-        f"formula asks for {n:,} visits an arm, where the dotted lines cross. As a check, each dot "
-        "is 1,000 pretend tests with a gain of just that size.",
-        alt="A rising curve of power, which passes 80% at the formula's size.",
-    )
+# %% tags=["build"]
+def gets_new_page(customer, test):
+    scrambled = hashlib.sha256(f"{test}:{customer}".encode()).hexdigest()
+    return int(scrambled, 16) % 2 == 1
+
+
+pd.DataFrame({t: {c: gets_new_page(c, t) for c in ["u000", "u001", "u002", "u003"]} for t in "AB"})
 
 # %% [markdown]
-# ### The result
+# ### How many customers?
 #
-# We run the test to its planned size, and look once.
+# A test that is too small will miss a real gain. Its **power** is its chance of finding one, and 80% is
+# the usual aim. Give each customer one figure, her mean over her visits, and let $\sigma$ be the
+# standard deviation of those figures. With $n$ customers in each arm, the difference between the arms'
+# means has a **standard error**, or typical chance error, of $\sigma\sqrt{2/n}$.
+#
+# A gain is found when it is measured at over 1.96 standard errors. For that to happen 80% of the time,
+# the true gain must be another 0.84 above that. This is the **minimum detectable effect**, $\delta$.
+# Turned round, the formula gives the size of a test.
+#
+# $$\delta = (1.96 + 0.84)\, \sigma \sqrt{2/n} \qquad\qquad n = 2 \left( \frac{2.8\, \sigma}{\delta}
+# \right)^2$$
+#
+# We get $\sigma$ from last month's log of the old page, which has a row for each visit.
 
-# %%
-if shop.simulated:
-    arm_a, arm_b = (experiment.arrive(boutique, n, seed + offset) for offset in (2, 3))
-    a = experiment.browse(arm_a, control.carousel(arm_a.visits))
-    b = experiment.browse(arm_b, store.carousel(arm_b.visits))
-    gaps = {metric: experiment.gap_between(b[metric], a[metric]) for metric in experiment.METRICS}
+# %% tags=["data"]
+control = visits.best_sellers(lesson, store)
+customers = lesson.truth.user_taste.index
+last_month = visits.log_of(lesson, control, experiment.arrive(lesson.truth, customers, 5, seed + 1))
+last_month.head(7)
+
+# %% tags=["build"]
+usual_picks = last_month.groupby("customer")["PICKS"].mean()
+sigma = usual_picks.std()
+
+detectable = 2.8 * sigma * np.sqrt(2 / (len(customers) / 2))
+needed = int(np.ceil(2 * (2.8 * sigma / smallest_gain) ** 2))
+print(f"With {len(customers) // 2} customers an arm, we can detect a gain of {detectable:.3f}.")
+print(f"A gain of {smallest_gain} needs {needed} an arm.")
 
 # %% tags=["hide-input"]
-if shop.simulated:
-    for metric, gap in gaps.items():
-        results.add(shop.name, "best-sellers", metric, a[metric])
-        results.add(shop.name, "storefront", metric, b[metric])
-        results.put(shop.name, "storefront", metric, gap, minus="best-sellers")
-    rows = results.frame(shop.name).query("metric in @gaps")
-    page.results_table(rows.assign(model=rows["model"] + " " + rows["setting"]))
-    page.say(
-        f"The interval for PICKS {'lies above' if gaps['PICKS'].low > 0 else 'does not clear'}",
-        f"zero, so the shop {'switches' if gaps['PICKS'].low > 0 else 'keeps its old page'}.",
-        "Visits got shorter too. Only PICKS can tell us that this is good news: a page that "
-        "drove people away would also shorten them."
-        if gaps["SESSION_TIME"].high < 0 < gaps["PICKS"].low
-        else "",
-    )
+sizes = np.linspace(needed / 10, min(2.5 * needed, 5000), 13).astype(int) + 2
+pretend = (rng.choice(usual_picks, (2, 1000, size)) for size in sizes)
+trials = (stats.ttest_ind(new + smallest_gain, old, axis=1) for new, old in pretend)
+_, axes = plt.subplots(figsize=(plots.WIDTH, 2.6))
+axes.plot(sizes, [100 * (trial.confidence_interval().low > 0).mean() for trial in trials], "o-")
+axes.axhline(80, color=plots.GREY, linestyle=":")
+axes.axvline(needed, color=plots.GREY, linestyle=":")
+axes.set(xlabel="customers in each arm", ylabel="power, %", ylim=(0, 102))
+enough = "We have enough." if smallest_gain >= detectable else "We have too few, so may miss it."
+page.figure(
+    axes,
+    f"The dotted lines cross at the formula's size. As a check, each dot is 1,000 pretend tests with a "
+    f"true gain of {smallest_gain}. {enough}",
+    alt="A rising curve of power, which passes 80% at the formula's size.",
+)
+
+# %% [markdown]
+# ### Run it, and check it
+#
+# We run the test for its planned five visits a customer, and keep a log for each arm.
+
+# %% tags=["data"]
+in_new = np.array([gets_new_page(who, f"storefront {seed}") for who in customers])
+arrivals = [
+    experiment.arrive(lesson.truth, customers[arm], 5, seed + 2) for arm in (~in_new, in_new)
+]
+old_log, new_log = (
+    visits.log_of(lesson, control, arrivals[0]),
+    visits.log_of(lesson, store, arrivals[1]),
+)
+
+# %% [markdown]
+# Before you look at any result, count the customers in each log. The hash splits them evenly, so a
+# lopsided count means that something is losing people: say, the new page crashes on old phones before
+# it logs anything. The arms are then no longer alike, and the result is void. This is a **sample-ratio
+# mismatch**. `binomtest` gives the chance of so uneven a split from a fair coin, and the usual alarm is
+# a chance below 0.001.
+
+
+# %% tags=["build"]
+def sample_ratio(n_old, n_new):
+    chance = stats.binomtest(n_new, n_old + n_new, p=0.5).pvalue
+    print(f"{n_old:,} and {n_new:,}: chance {chance:.4f},", "STOP" if chance < 0.001 else "fine")
+
+
+sample_ratio(old_log.index.nunique(), new_log.index.nunique())
+sample_ratio(50_000, 48_500)  # a large test that has lost just 3% of one arm
+
+# %% [markdown]
+# ### The interval, by customer
+#
+# We dealt out customers, so customers are what we count. One person's five visits are alike, since a
+# keen buyer is keen every time. To treat them as five independent cases would make the interval too
+# narrow. So we first take each customer's mean. With $s^2$ for an arm's variance, the 95% interval is
+#
+# $$\text{mean}_\text{new} - \text{mean}_\text{old} \pm 1.96 \sqrt{s^2_\text{new} / n_\text{new} +
+# s^2_\text{old} / n_\text{old}}$$
+
+
+# %% tags=["build"]
+def change(old_log, new_log):
+    old, new = (log.groupby("customer").mean() for log in (old_log, new_log))
+    gap = new.mean() - old.mean()
+    margin = 1.96 * np.sqrt(new.var() / len(new) + old.var() / len(old))
+    return pd.DataFrame({"old": old.mean(), "gap": gap, "low": gap - margin, "high": gap + margin})
+
+
+outcome = change(old_log, new_log)
+outcome.round(3)
+
+# %% tags=["check"]
+old, new = (log.groupby("customer")["PICKS"].mean() for log in (old_log, new_log))
+welch = stats.ttest_ind(new, old, equal_var=False).confidence_interval()
+np.testing.assert_allclose(outcome.loc["PICKS", ["low", "high"]], welch, atol=2e-4)
+print("The interval agrees with SciPy's.")
+
+# %% [markdown]
+# ### A guardrail
+#
+# A page can win its metric and do harm elsewhere. A **guardrail metric** is one that need not improve,
+# but must not get much worse. Fix it and its limit beforehand. Ours is that a visit must not take over
+# a quarter of a minute longer. The *whole* interval must be inside the limit, since "we found no harm"
+# is also what a tiny test would say.
+
+# %% tags=["build"]
+wins = outcome.loc["PICKS", "low"] > 0
+is_safe = outcome.loc["SESSION_TIME", "high"] < 0.25
+print(f"More picks: {wins}. Guardrail holds: {is_safe}.")
+print("Switch to the new page." if wins and is_safe else "Keep the old page.")
+
+# %% tags=["remove-cell"]
+for metric, (_, *gap) in outcome.iterrows():
+    for name, log in {"best-sellers": old_log, "storefront": new_log}.items():
+        results.add("boutique", name, metric, log.groupby("customer")[metric].mean())
+    results.put("boutique", "storefront", metric, Estimate(*gap), minus="best-sellers")
 
 # %% [markdown]
 # ## What does each stage add?
 #
-# Six stages are six things to maintain. So we remove each in turn, which is an **ablation**. A real
+# Every stage is one more thing to maintain. So we remove each in turn, which is an **ablation**. A real
 # shop would need a new arm for each. A simulator can replay the *same* visits with every version.
 
-# %%
-if shop.simulated:
-    storefront.compare(prepared, results, store, arm_b)
+# %% tags=["hide-input"]
+visits.compare(lesson, results, store, arrivals[1])
+changes = results.differences("boutique", "replay").query("model != 'best-sellers'")
+figure = plots.intervals(changes, experiment.METRICS)
+for panel in figure.axes:
+    panel.axvline(0, color=plots.RED, linewidth=1)
+page.figure(
+    figure,
+    "The change from the full storefront when a stage is removed, with 95% paired intervals by customer.",
+    alt="For each removed stage, a dot and an interval for the change in three measures.",
+)
 
 # %% tags=["hide-input"]
-if shop.simulated:
-    changes = results.differences(shop.name, "replay").query("model != 'best-sellers'")
-    figure = plots.intervals(changes, experiment.METRICS)
-    for panel in figure.axes:
-        panel.axvline(0, color=plots.RED, linewidth=1)
-    picks = changes.query("metric == 'PICKS'").set_index("model")
-    page.figure(
-        figure,
-        "The change from the full storefront when a stage is removed, with 95% paired intervals. PICKS "
-        f'falls most with "{picks["value"].idxmin()}".',
-        alt="For each removed stage, a dot and an interval for the change in three measures.",
-    )
-
-# %% tags=["hide-input"]
-if shop.simulated:
-    outcomes = {
-        "PICKS clearly falls with: {}. Those stages earn their keep.": picks["high"] < 0,
-        "It does not clearly change with: {}.": (picks["low"] <= 0) & (picks["high"] >= 0),
-        "It clearly rises with: {}. A stage can do harm, however sound its idea.": picks["low"] > 0,
-    }
-    page.say(
-        *(text.format("; ".join(picks.index[met])) for text, met in outcomes.items() if met.any())
-    )
+picks = changes.query("metric == 'PICKS'").set_index("model")
+outcomes = {
+    "PICKS clearly falls with: {}. Those stages earn their keep.": picks["high"] < 0,
+    "These tie with the full storefront: {}.": (picks["low"] <= 0) & (picks["high"] >= 0),
+    "PICKS clearly rises with: {}. A stage can do harm, however sound its idea.": picks["low"] > 0,
+}
+page.say(*(text.format("; ".join(picks.index[met])) for text, met in outcomes.items() if met.any()))
+table = results.frame("boutique", "replay").pivot_table("value", "model", "metric", sort=False)
+page.say(
+    f"New arrivals are {is_new.mean():.0%} of the dresses. They get",
+    f"{table['new-share']['storefront']:.0%} of the places, and",
+    f"{table['new-share']['no new arrivals']:.0%} without their model and slot.",
+)
 
 # %% [markdown]
-# The DPP trades each dress's own appeal for variety, and whether that pays depends on how easily
-# shoppers are bored. Two stages that carry the same news can cover for each other, as the quiz and
-# the request may. So a small loss does not mean that a stage knows nothing, which is why we also
-# remove both. Notice also the stock filter. She can heart a dress that she cannot have, so HEARTS
-# may well rise without it. That is the risk in a proxy.
+# A tie does not mean that a stage is useless. The slot for new arrivals pays next month, in clicks to
+# learn from, and this test cannot see that. Whether the DPP pays depends on how easily shoppers are
+# bored. And two stages that carry the same news can cover for each other, as the quiz and the request
+# do. Notice also the stock filter. She can heart a dress that she cannot have, so HEARTS may well rise
+# without it. That is the risk in a proxy.
 #
 # ## Would an offline metric have told us?
 #
@@ -405,46 +600,32 @@ if shop.simulated:
 # whether the row holds the very dress that her request described, as in chapter 5.
 
 # %% tags=["hide-input"]
-if shop.simulated:
-    table = results.frame(shop.name, "replay").pivot_table("value", "model", "metric", sort=False)
-    offline = {f"ndcg@{LENGTH}": "on past clicks", f"recall@{LENGTH}": "of the dress described"}
-    figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.6), sharey=True)
-    for panel, (metric, what) in zip(panels, offline.items(), strict=True):
-        for (version, found), marker in zip(table.iterrows(), "*osD^v<PX", strict=True):
-            panel.plot(found[metric], found["PICKS"], marker, markersize=8, label=version)
-        agreement = table.drop("best-sellers").corr("spearman").loc[metric, "PICKS"]
-        panel.set(xlabel=f"offline {metric} {what}", title=f"rank correlation {agreement:+.2f}")
-    panels[0].set(ylabel="PICKS in the replay")
-    figure.legend(
-        *panel.get_legend_handles_labels(),
-        loc="outside lower center",
-        ncols=5,
-        columnspacing=0.8,
-        handletextpad=0.1,
-    )
-    page.figure(
-        figure,
-        "A marker is a version of the storefront. If an offline metric were a perfect guide, they "
-        "would rise from left to right, with a rank correlation of +1. That figure leaves out the "
-        "best-sellers, which are easy to place.",
-        alt="Two scatter plots of simulated picks against an offline metric, for nine versions.",
-    )
+offline = {"ndcg@6": "on past clicks", "recall@6": "of the dress described"}
+figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.8), sharey=True)
+for panel, (metric, what) in zip(panels, offline.items(), strict=True):
+    for (version, found), marker in zip(table.iterrows(), "*osD^v<PX", strict=True):
+        panel.plot(found[metric], found["PICKS"], marker, markersize=8, label=version)
+    agreement = table.drop("best-sellers").corr("spearman").loc[metric, "PICKS"]
+    panel.set(xlabel=f"{metric} {what}", title=f"rank correlation {agreement:+.2f}")
+panels[0].set(ylabel="PICKS in the replay")
+figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+page.figure(
+    figure,
+    "A marker is a version of the storefront. If an offline metric were a perfect guide, they would "
+    "rise from left to right, with a rank correlation of +1. That figure leaves out the best-sellers.",
+    alt="Two scatter plots of simulated picks against an offline metric, for nine versions.",
+)
 
 # %% tags=["hide-input"]
-if shop.simulated:
-    winner = table["PICKS"].idxmax()
-    page.say(f'The most picks, {table["PICKS"].max():.3f} a visit, go to "{winner}".')
-    for metric, what in offline.items():
-        choice, outcome = table[metric].idxmax(), "Yes: that is the winner."
-        if choice != winner:
-            gap = results.difference(shop.name, choice, winner, "PICKS", "replay")
-            outcome = "That is clearly worse" if gap.high < 0 else "That is about as good"
-            outcome += f", with {table['PICKS'][choice]:.3f}."
-        page.say(f'By {metric} {what}, we would have chosen "{choice}". {outcome}')
+for metric, what in offline.items():
+    choice, verdict = table[metric].idxmax(), "That is the full one."
+    if choice != "storefront":
+        gap = results.difference("boutique", choice, "storefront", "PICKS", "replay")
+        verdict = page.compare("it", "the full storefront", "PICKS", gap)
+    page.say(f'By {metric} {what}, we would have chosen "{choice}". {verdict}')
 
 # %% [markdown]
-# Even a metric that names the winner may misplace the rest, so read the correlations too. An
-# offline metric sees only what its log holds. Past clicks know nothing of today's mood, and neither
+# An offline metric sees only what its log holds. Past clicks know nothing of today's mood, and neither
 # log knows what is in stock. Use offline metrics to tune a stage and to weed out bad ideas, and a
 # live test to choose the page.
 #
@@ -455,9 +636,9 @@ if shop.simulated:
 # tests in which both arms get the *same* page, so that every "win" is false.
 
 # %%
-rng, looks = np.random.default_rng(seed), np.arange(100, 2001, 100)
+looks = np.arange(100, 2001, 100)
 arms = rng.random((2, 4000, looks[-1])) < 0.5  # two arms, 4,000 tests, and a pick half the time
-significant = np.array([ttest_ind(*arms[:, :, :size], axis=1).pvalue < 0.05 for size in looks])
+significant = np.array([stats.ttest_ind(*arms[:, :, :n], axis=1).pvalue < 0.05 for n in looks])
 by_peeking = np.logical_or.accumulate(significant).mean(axis=1)
 
 # %% tags=["hide-input"]
@@ -466,7 +647,7 @@ axes.plot(
     looks, 100 * by_peeking, "o-", color=plots.RED, label="stop at the first significant look"
 )
 axes.plot(looks, 100 * significant.mean(axis=1), "s-", label="look once, at the end")
-axes.set(xlabel="visits in each arm", ylabel="% false results", ylim=0)
+axes.set(xlabel="customers in each arm", ylabel="% false results", ylim=0)
 axes.legend()
 page.figure(
     axes,
@@ -476,11 +657,42 @@ page.figure(
 )
 
 # %% [markdown]
+# ## The page that she sees
+#
+# The chapter ends by saving the storefront: that of [your own
+# folder](../book/appendix/your-data.md), if you gave one. One call makes a row, and another completes a
+# cart with chapter 6's winner. [The manual](../book/appendix/saved-models.md) has the rest.
+#
+# ```python
+# shop = load_model("outputs/07_storefront")
+# shop.recommend(["u007"], k=6, request="a long red dress", style="boho")
+# shop.complete(["d001"])
+# ```
+
+# %% tags=["hide-input"]
+for shop in shops:
+    its, is_first = built, shop is shops[0]
+    if not shop.simulated:
+        its = storefront.build(storefront.prepare(shop, settings))
+        page.introduce(shop, *its.notes)
+        page.table(storefront.stages(its.store), index=False)
+    rows = visits.page_rows(its.store, customer * is_first, wish * is_first, query)
+    page.figure(
+        figures.shop_page(shop, rows),
+        f"A page of {shop.name}, with {len(next(iter(rows.values())))} items chosen for her.",
+        alt="Headed rows of product pictures with their titles, as on a shop's page.",
+    )
+    if is_first:
+        storefront.export(storefront.prepare(shop, settings), its.store)
+
+# %% [markdown]
 # ## Take-aways
 #
-# - Narrow the catalogue with hard rules first, and choose the final set last.
-# - Fix the metric and the size of an A/B test before it starts, and look once.
-# - Remove each stage to see what it earns. Some will not pay for their upkeep.
+# - Apply hard rules first, and choose the final set last.
+# - Keep the request in the score, and vary only what she did not ask for.
+# - New items need a way in: a score from their description, and a place of their own.
+# - Assign by a hash, and count by customer. Fix the metric, the guardrail and the size beforehand,
+#   check the sample ratio, and look once.
 # - An offline metric is a guide to the thing that its log recorded, and no more.
 #
 # ## Check yourself
@@ -508,83 +720,100 @@ page.figure(
 #
 # ## Exercises
 #
-# ### Exercise 1: `visits_needed`
+# ### Exercise 1: `greedy_dpp`
 #
-# Size an A/B test, from this chapter's formula.
+# Papers put quality and similarity into one matrix $L$, and score a set by the determinant of its rows
+# and columns of $L$. Choose `k` items greedily by that score. Some items are barred by a filter.
 
 
 # %% tags=["exercise", "remove-output"]
-def visits_needed(spread, gain):
-    """σ and δ. Return the visits that each arm needs, for a 95% interval and 80% power."""
+def greedy_dpp(L, allowed, k):
+    """L is items × items, and `allowed` has a True or False for each item.
+
+    Return the items' numbers in the order chosen: k of them, or fewer if too few are allowed.
+    """
     raise NotImplementedError
 
 
-check(visits_needed)
+check(greedy_dpp)
 
 # %% [markdown]
 # <details><summary>Hint</summary>
 #
-# The square covers the whole fraction, and the 2 stands outside it. Round up.
+# `L[np.ix_(items, items)]` takes a set's rows and columns, and `np.linalg.det` scores it. In each round,
+# try every allowed item that is not yet chosen.
 #
 # </details>
 
 
 # %% tags=["hide-cell"]
-def visits_needed(spread, gain):
-    return int(np.ceil(2 * ((1.96 + 0.84) * spread / gain) ** 2))
+def greedy_dpp(L, allowed, k):
+    chosen, left = [], list(np.flatnonzero(allowed))
+    while left and len(chosen) < k:
+        scores = [np.linalg.det(L[np.ix_([*chosen, i], [*chosen, i])]) for i in left]
+        chosen.append(left.pop(np.argmax(scores)))
+    return chosen
 
 
-check(visits_needed)
+check(greedy_dpp)
 
 # %% [markdown]
-# ### Exercise 2: `fill_row`
+# ### Exercise 2: `ab_interval`
 #
-# Fill one customer's row with her best `k` items that are in stock, and not hers already. If too few
-# are left, the row is short.
+# A real log has both arms in one table, and some customers visit more often than others. Give the 95%
+# interval for the new page's gain, with each customer counting once.
 
 
 # %% tags=["exercise", "remove-output"]
-def fill_row(scores, in_stock, hers, k):
-    """A score and a True or False for each item, and her items' numbers. Best first."""
+def ab_interval(customers, is_new_page, values):
+    """Three arrays, with an entry for each visit. Return (low, high), for new minus old."""
     raise NotImplementedError
 
 
-check(fill_row)
+check(ab_interval)
 
 # %% [markdown]
 # <details><summary>Hint</summary>
 #
-# Filter first, and cut to `k` afterwards.
+# Make a table, and take the mean of each customer in each arm. The variance divides by $n - 1$, as
+# pandas does; NumPy needs `ddof=1`.
 #
 # </details>
 
 
 # %% tags=["hide-cell"]
-def fill_row(scores, in_stock, hers, k):
-    return [item for item in np.argsort(-scores) if in_stock[item] and item not in hers][:k]
+def ab_interval(customers, is_new_page, values):
+    means = pd.Series(values).groupby([is_new_page, customers]).mean()
+    old, new = means.loc[False], means.loc[True]
+    margin = 1.96 * np.sqrt(new.var() / len(new) + old.var() / len(old))
+    return new.mean() - old.mean() - margin, new.mean() - old.mean() + margin
 
 
-check(fill_row)
+check(ab_interval)
 
 # %% [markdown]
-# ### Exercise 3: an experiment with stock
+# ### Exercise 3: an experiment with no difference
 #
-# Suppose that stock were checked *after* the row was chosen. How many of the six places would be
-# left empty for our one customer?
+# An **A/A test** gives both arms the same page, so a sound method finds a gain or a loss in only 5% of
+# them. Split `last_month` into two arms under 500 different test names. How often does the interval
+# for PICKS exclude zero by customer, and how often if each visit counts as a case?
 #
 # <details><summary>Hint</summary>
 #
-# `row(store, replace(visit, in_stock=None))` ignores stock, and `visit.in_stock[0]` marks which of
-# `shop.item_ids` are there.
+# The log's index holds the customer of each visit. `usual_picks` has the customers' means, and
+# `stats.ttest_ind(a, b).pvalue < 0.05` says whether an interval excludes zero.
 #
 # </details>
 
 # %% tags=["hide-cell"]
-on_sale = shop.item_ids[visit.in_stock[0]]
-empty = LENGTH - row(store, replace(visit, in_stock=None)).isin(on_sale).sum()
-page.say(
-    f"{empty} of the {LENGTH}. Checked first, stock leaves {LENGTH - len(row(store, visit))} empty."
-)
+fooled = []
+for test in range(500):
+    arm = usual_picks.index.to_series().map(lambda who, test=test: gets_new_page(who, test))
+    cases = {"by customer": usual_picks, "by visit": last_month["PICKS"]}
+    split = {unit: (its, arm[its.index].to_numpy()) for unit, its in cases.items()}
+    fooled.append({u: stats.ttest_ind(x[a], x[~a]).pvalue < 0.05 for u, (x, a) in split.items()})
+print(pd.DataFrame(fooled).mean().to_string())
+print("The more that customers differ, and the more often they visit, the wider the gap grows.")
 
 # %% tags=["remove-cell"]
 results.save(output_dir)

@@ -72,6 +72,7 @@ def decide(job: Job, shop: Shop, given: Settings) -> Decision:
     if lacks := job.lacks(shop):
         raise Skipped(f"It needs {lacks}.")
     started, settings = time.perf_counter(), Settings(**USUAL | vars(given) | job.changes)
+    settings.n_seeds = 1
     settings.models = getattr(settings, job.own, "")
     try:
         prepared = job.prepare(shop, settings)

@@ -34,7 +34,7 @@ from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.baselines import Popularity
 
 # The chapters' parameters, but with one seed and shorter runs for the basket models.
-USUAL: dict[str, Any] = {"seed": 0, "n_seeds": 1, "device": "auto", "export_model": "", "ks": [10]}
+USUAL: dict[str, Any] = {"seed": 0, "device": "auto", "export_model": "", "ks": [10]}
 USUAL |= {"models": "", "matchers": "", "heads": "", "n_carousels": 100}
 USUAL |= {"backbone": "auto", "picture_size": 112, "pretrain_epochs": 1, "n_raters": 10}
 USUAL |= {"n_train": 5000, "n_validation": 500, "n_test": 2000}
@@ -63,6 +63,7 @@ class Rivals:
 
 @dataclass(frozen=True)
 class Job:
+    title: str
     chapter: str
     lacks: Callable[[Shop], str]  # the columns that would unlock it; empty if it can run
     prepare: Callable[[Shop, Settings], Any]
@@ -217,6 +218,7 @@ def _no_personas(shop: Shop) -> str:
 WHO = "user_id and item_id"
 JOBS = {
     "personas": Job(
+        "Personas from photos",
         "02_personas",
         _no_personas,
         personas.prepare,
@@ -226,6 +228,7 @@ JOBS = {
         changes={"epochs": 100},
     ),
     "lists": Job(
+        "Lists for customers",
         "01_baselines",
         _needs("interactions", WHO),
         baselines.prepare,
@@ -234,6 +237,7 @@ JOBS = {
         own="models",
     ),
     "arrivals": Job(
+        "New arrivals",
         "03_scr",
         _needs("interactions", WHO, _no_description),
         arrivals.prepare,
@@ -242,6 +246,7 @@ JOBS = {
         setting=arrivals.SETTING,
     ),
     "styles": Job(
+        "Lists in a style",
         "04_injection",
         _needs("interactions", WHO, _no_styles),
         injection.prepare,
@@ -249,6 +254,7 @@ JOBS = {
         "style-ndcg",
     ),
     "search": Job(
+        "Answers to requests",
         "05_whisper",
         _needs("requests", "request and item_id"),
         whisper.prepare,
@@ -258,6 +264,7 @@ JOBS = {
         changes={"epochs": 20},
     ),
     "carts": Job(
+        "Completing carts",
         "06_dpp",
         _needs("baskets", "basket_id (an order's number) and item_id"),
         dpp.prepare,

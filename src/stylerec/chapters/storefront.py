@@ -27,7 +27,7 @@ TABLES = (*REQUIRED_COLUMNS, "pictures")
 class Built:
     store: Storefront
     shares: pd.DataFrame | None  # of each persona, for the items with a picture
-    skipped: dict[str, str]  # why a job was not done
+    notes: list[str]  # why some jobs were not done
 
 
 def prepare(shop: Shop, settings: Settings) -> Prepared:
@@ -43,16 +43,16 @@ def winner_of(job: Job, shop: Shop, settings: Settings) -> Export:
 
 
 def build(prepared: Prepared) -> Built:
-    shop, made, skipped, shares = prepared.shop, {}, {}, None
+    shop, made, notes, shares = prepared.shop, {}, [], None
     for name, job in JOBS.items():
         try:
             made[name] = winner_of(job, shop, prepared.settings)
         except Skipped as reason:
-            skipped[name] = str(reason)
+            notes.append(f"{job.title}: left out. {reason}")
             continue
         if name == "personas":  # the later jobs get its labels
             shop = with_personas(shop, shares := persona_shares(shop, made[name]))
-    return Built(assemble(shop, prepared.settings, made), shares, skipped)
+    return Built(assemble(shop, prepared.settings, made), shares, notes)
 
 
 def assemble(shop: Shop, settings: Settings, made: Mapping[str, Export]) -> Storefront:
@@ -74,6 +74,12 @@ def assemble(shop: Shop, settings: Settings, made: Mapping[str, Export]) -> Stor
     items = (shop.item_ids, shop.column("title").tolist(), available, shop.styles())
     stages = map(models.get, ("styles", "search", "arrivals", "carts"))
     return Storefront(names, *items, barred, models["lists"], *stages)
+
+
+def stages(store: Storefront) -> pd.DataFrame:
+    """The models that it is made of."""
+    rows = [(job.title, job.chapter[1], store.models.get(name)) for name, job in JOBS.items()]
+    return pd.DataFrame(rows, columns=["job", "chapter", "model"]).dropna()
 
 
 def export(prepared: Prepared, store: Storefront) -> None:

@@ -56,6 +56,41 @@ def prepare(settings: Settings) -> Lesson:
     )
 
 
+def visitor(store: Storefront, user: str = "", style: str = "") -> tuple[str, str]:
+    """By default the first customer, and a style that is neither her usual nor her rarest."""
+    user = user or next(iter(store.barred.users), "a new visitor")
+    if store.styles and not style:
+        hers = store.barred.of(pd.Index([user])).matrix @ store.labels[store.styles].to_numpy()
+        style = store.styles[np.argsort(hers[0], kind="stable")[len(store.styles) // 2]]
+    return user, style
+
+
+def raw_scores(store: Storefront, user: str, style: str) -> np.ndarray:
+    """Her score for each item, as the models give them: from her clicks, or in a style."""
+    assert store.steering and store.arrivals
+    users, new = pd.Index([user]), store.arrivals
+    clicks = (store.steering.model if style else store.taste).clicks
+    history = clicks.of(users).matrix
+    (scores,) = store.steering.score(history, style) if style else store.taste.score(history)
+    found = pd.Series(scores, clicks.items, float).reindex(store.items, fill_value=scores.min())
+    wishes = np.array([[name == style for name in store.styles]], float)
+    found[new.items] = store.new_scores(users, wishes)[0]
+    return found.to_numpy()
+
+
+def page_rows(store: Storefront, user: str, style: str, request: str) -> dict[str, pd.Series]:
+    """Headed rows of ids for one visit, from whichever stages the storefront has."""
+    user, style = visitor(store, user, style)
+    heading = f"Chosen for {user}" + f", who ticks {style}" * bool(style)
+    rows = {heading: store.recommend(user, style=style)["item_id"]}
+    if store.search:
+        rows[f'She types "{request}"'] = store.recommend(user, request=request)["item_id"]
+    if len(cart := [*rows.values()][-1].head(1)):
+        title = store.titles[store.items.get_loc(cart.iloc[0])] or cart.iloc[0]
+        rows[f"Goes with her {title}"] = store.complete(cart)["item_id"]
+    return rows
+
+
 def best_sellers(lesson: Lesson, store: Storefront) -> Storefront:
     """The control: the most popular dresses in stock, narrowed by the same search."""
     popular = Popularity().fit(lists.everyone(lesson.shop))

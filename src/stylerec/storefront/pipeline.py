@@ -19,7 +19,7 @@ from stylerec.recommenders.base import Recommender
 from stylerec.recommenders.top import as_ids
 from stylerec.scr.feedback import from_quiz
 from stylerec.scr.restyler import Restyler, interpolate
-from stylerec.storefront.row import LENGTH, VARIETY, Shelf, row
+from stylerec.storefront.row import LENGTH, VARIETY, Shelf
 from stylerec.whisper.serving import Search
 from stylerec.words import stems
 
@@ -108,10 +108,11 @@ class Storefront:
         """Visits × places: the items' numbers, or −1 where they ran out."""
         rows = np.full((len(visits.users), k), -1)
         for batch in batches(len(rows), len(self.items)):
-            scores = self.scores(visits, batch)
-            for places_, *hers in zip(rows[batch], *scores, strict=True):
-                chosen = row(self._shelf, *hers, k, self.variety)  # type: ignore[call-arg]
-                places_[: len(chosen)] = chosen
+            for its, taste, match, allowed in zip(
+                rows[batch], *self.scores(visits, batch), strict=True
+            ):
+                chosen = self._shelf.row(taste, match, allowed, k)
+                its[: len(chosen)] = chosen
         return rows
 
     def scores(self, visits: Visits, batch: slice = slice(None)) -> tuple[np.ndarray, ...]:
@@ -130,6 +131,15 @@ class Storefront:
             match[typed.index] = search.score(distinct.tolist())[codes]
         wishes = np.zeros((len(users), 0)) if visits.wishes is None else visits.wishes[batch]
         return -np.log(HEAD_START + self._places(users, wishes)), match, allowed
+
+    def new_scores(self, users: pd.Index, wishes: np.ndarray) -> np.ndarray:
+        """Users × new arrivals. A style that she loves, or dislikes, comes before her usual taste."""
+        new = self._require(self.arrivals, "descriptions", "new arrivals")
+        scores = new.score(new.clicks.of(users).matrix)
+        if wishes.any():
+            labels = self.labels.reindex(new.items, columns=self.styles).fillna(0).to_numpy()
+            scores += (1 + scores.max(axis=1, keepdims=True, initial=0)) * wishes @ labels.T
+        return scores
 
     def _places(self, users: pd.Index, wishes: np.ndarray) -> np.ndarray:
         """Each item's place in her list, from 0. Unlike scores, places mean the same for any model.
@@ -153,10 +163,7 @@ class Storefront:
                 queue = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]  # for a tie
                 fill(rows, clicks.items[queue], scores[:, queue])
         if new := self.arrivals:
-            scores = new.score(new.clicks.of(users).matrix)
-            if wishes.any():  # a style that she loves, or dislikes, comes before her usual taste
-                labels = self.labels.reindex(new.items, columns=self.styles).fillna(0).to_numpy()
-                scores += (1 + scores.max(initial=0)) * wishes @ labels.T
+            scores = self.new_scores(users, wishes)
             fill(np.arange(len(users)), new.items, scores, start=len(new.clicks.items) / 2)
         return found
 
@@ -190,4 +197,6 @@ class Storefront:
     def _shelf(self) -> Shelf:
         counter = CountVectorizer(analyzer=stems, binary=True, dtype=float)
         words = sparse.csr_array(counter.fit_transform([*self.titles, "blank"])[:-1])
-        return Shelf(words, self.items.isin(self.arrivals.items if self.arrivals else []))
+        return Shelf(
+            words, self.items.isin(self.arrivals.items if self.arrivals else []), self.variety
+        )

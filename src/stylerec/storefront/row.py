@@ -1,6 +1,7 @@
 """From one visit's scores to her row: candidates, ranking, variety, and a slot for new arrivals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,38 +10,56 @@ from stylerec.dpp.sets import greedy_dpp
 
 LENGTH = 6  # of the usual row, which has one slot for a new arrival
 CANDIDATES = 30  # from each source
-MATCH_WEIGHT = 4.0  # of one standard deviation of the match, where taste spans about 4
-VARIETY = 0.9  # the similarity of two items whose titles are the same
-BEST_MATCHES = 10  # a word that most of these share is taken to have been asked for
+MATCH_WEIGHT = 4  # of one standard deviation of the match, where taste spans about 4
+BEST_MATCHES = 6  # a word that the first of these shares with most is taken to have been asked for
+WORD_WEIGHT = 8  # of such a word's rarity
+VARIETY = 0.9  # the similarity of two items with the same title
 
 
 @dataclass(frozen=True)
 class Shelf:
     """What a row needs to know of the items."""
 
-    words: sparse.csr_array  # items × the words of the titles
+    words: sparse.csr_array  # items × the words of the titles: 1 where it has the word
     is_new: np.ndarray
+    variety: float
 
+    @cached_property
+    def rarity(self) -> np.ndarray:
+        return np.log(len(self.is_new) / self.words.sum(axis=0).clip(min=1))
 
-def row(
-    shelf: Shelf, taste: np.ndarray, match: np.ndarray, allowed: np.ndarray, k: int, variety: float
-) -> np.ndarray:
-    """The numbers of up to k items. `match` is all zeros if she typed nothing."""
-    match = MATCH_WEIGHT * match / (match.std() + 1e-9)
-    quality, count, slots = taste + match, max(CANDIDATES, k), k // LENGTH
-    matching = best_of(match, allowed & match.any(), count)
-    items = np.union1d(best_of(taste, allowed, count), matching)
-    similarity = unasked_similarity(shelf.words, items, matching[:BEST_MATCHES])
-    kernel = variety * similarity
-    np.fill_diagonal(kernel, 1)
-    chosen = items[greedy_dpp(kernel, quality[items], k)]
+    def row(self, taste: np.ndarray, match: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+        """The numbers of up to k items. `match` is all zeros if she typed nothing."""
+        asked, fit = self.as_asked(match)
+        quality, count = taste + fit, max(CANDIDATES, k)
+        items = np.union1d(best_of(taste, allowed, count), best_of(fit, allowed & fit.any(), count))
+        chosen = items[greedy_dpp(self.similarity(items, asked), quality[items], k)]
 
-    # A new arrival must fit her request no worse than the row does already.
-    fits = allowed & shelf.is_new & (match >= match[chosen].min(initial=np.inf))
-    fits[chosen] = False
-    extra = best_of(quality, fits, max(0, slots - shelf.is_new[chosen].sum()))
-    dropped = np.flatnonzero(~shelf.is_new[chosen])[::-1][: len(extra)]
-    return np.r_[np.delete(chosen, dropped), extra]
+        # A new arrival must fit her request no worse than the row does already.
+        fits = allowed & self.is_new & (fit >= fit[chosen].min(initial=np.inf))
+        fits[chosen] = False
+        extra = best_of(quality, fits, max(0, k // LENGTH - self.is_new[chosen].sum()))
+        dropped = np.flatnonzero(~self.is_new[chosen])[::-1][: len(extra)]
+        return np.r_[np.delete(chosen, dropped), extra]
+
+    def as_asked(self, match: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which words she has asked for, in whatever wording, and how well each item fits."""
+        if not np.ptp(match):
+            return np.zeros(self.words.shape[1], bool), np.zeros(len(match))
+        top = self.words[best_of(match, match > match.min(), BEST_MATCHES)].toarray()
+        asked = (top[0] > 0) & (top.mean(axis=0) > 0.5)
+        points = self.words @ (asked * self.rarity)
+        return asked, MATCH_WEIGHT * match / match.std() + WORD_WEIGHT * points
+
+    def similarity(self, items: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        """From the cosines of the items' titles, without the words that she asked for."""
+        theirs = self.words[items]
+        columns, used = np.unique(theirs.indices, return_inverse=True)
+        has = sparse.csr_array((theirs.data, used, theirs.indptr), (len(items), len(columns)))
+        unasked = has.toarray() * ~asked[columns]
+        unasked /= np.linalg.norm(unasked, axis=1, keepdims=True).clip(min=1)
+        np.fill_diagonal(found := self.variety * unasked @ unasked.T, 1)
+        return found
 
 
 def best_of(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
@@ -49,13 +68,3 @@ def best_of(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     if 0 < count < len(items):  # most need not be sorted
         items = items[scores[items] >= np.partition(scores[items], -count)[-count]]
     return items[np.argsort(-scores[items], kind="stable")[:count]]
-
-
-def unasked_similarity(words: sparse.csr_array, items: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """The cosines of the items' titles, without the words that most of the `best` matches share."""
-    theirs = words[items]
-    columns, used = np.unique(theirs.indices, return_inverse=True)
-    has = sparse.csr_array((theirs.data, used, theirs.indptr), (len(items), len(columns))).toarray()
-    has[:, has[np.isin(items, best)].sum(axis=0) > len(best) / 2] = 0
-    has /= np.linalg.norm(has, axis=1, keepdims=True).clip(min=1)
-    return has @ has.T

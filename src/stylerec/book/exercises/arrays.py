@@ -53,6 +53,7 @@ PARTS = {"encode": _add_profile, "decode": _raise_by_profile}
 DIAL = {"strengths": array([0, 0.5, 1]), "presences": array([0.1, 0.2, 0.6])}
 SCORES = array([0.1, 0.9, 0.5, 0.7, 0.3])
 
+TWINS = array([[4, 3.4, 0, 0], [3.4, 3, 0, 0], [0, 0, 2, 0.5], [0, 0, 0.5, 1]])
 CASES = {
     "ndcg_at_k": [
         Case("One hidden item, in third place.", dict(ranked=LIST, hidden={"c"}, k=4), 0.5),
@@ -197,25 +198,52 @@ CASES = {
             tolerance=0.15,
         ),
     ],
-    "visits_needed": [
-        Case("A gain of a tenth of the spread.", dict(spread=1, gain=0.1), 1570, tolerance=3),
-        Case("Only the ratio of the two matters.", dict(spread=4, gain=0.8), 393, tolerance=1.5),
-    ],
-    "fill_row": [
+    "greedy_dpp": [
         Case(
-            "Everything is in stock, and nothing is hers.",
-            dict(scores=SCORES, in_stock=np.ones(5, bool), hers=[], k=2),
+            "No two items are alike, so the diagonal alone decides.",
+            dict(L=np.diag([1.0, 3, 2]), allowed=np.ones(3, bool), k=2),
+            [1, 2],
+        ),
+        Case(
+            "Items 0 and 1 are near twins, so the second of them must wait.",
+            dict(L=TWINS, allowed=np.ones(4, bool), k=3),
+            [0, 2, 3],
+        ),
+        Case(
+            "Item 0 is barred, so it does its twin no harm. Only two items are allowed.",
+            dict(L=TWINS, allowed=array([0, 1, 0, 1], bool), k=3),
             [1, 3],
         ),
         Case(
-            "Her best item is sold out, and she has the second. The row is still full.",
-            dict(scores=SCORES, in_stock=array([1, 0, 1, 1, 1], bool), hers=[3], k=2),
-            [2, 4],
+            "Item 2 is half like item 0 and half like item 1, so it adds little to the pair.",
+            dict(
+                L=array([[9, 0, 3, 0], [0, 8, 3, 0], [3, 3, 2.5, 0], [0, 0, 0, 1]]),
+                allowed=np.ones(4, bool),
+                k=3,
+            ),
+            [0, 1, 3],
+        ),
+    ],
+    "ab_interval": [
+        Case(
+            "Each customer visits once. Both variances are 2, so the margin is 1.96 × √2.",
+            dict(
+                customers=array([1, 2, 3, 4]),
+                is_new_page=array([0, 0, 1, 1], bool),
+                values=array([0.0, 2, 4, 6]),
+            ),
+            [1.2281, 6.7719],
+            tolerance=1e-3,
         ),
         Case(
-            "Too few items are left, so the row is short.",
-            dict(scores=SCORES, in_stock=array([1, 0, 0, 1, 0], bool), hers=[3], k=3),
-            [0],
+            "Customer 1 visits three times, and counts once. The arms differ in size.",
+            dict(
+                customers=array([1, 4, 1, 2, 5, 3, 1]),
+                is_new_page=array([0, 1, 0, 0, 1, 0, 0], bool),
+                values=array([0.0, 1, 0, 2, 5, 3, 3]),
+            ),
+            [-3.0801, 5.0801],
+            tolerance=1e-3,
         ),
     ],
 }
