@@ -132,4 +132,4 @@ def export(prepared: Prepared, chosen: Chosen, name: str = "") -> Export:
     table = model.recommend(clicks.users if shop.users is None else shop.users.sort_values())
     write_csv(table, Path(prepared.settings.output_dir) / FILE)
     save_model(model, Path(prepared.settings.output_dir) / FOLDER)
-    return Export(FILE, name, model, table)
+    return Export(FILE, name, model, table, is_saved=True)

@@ -3,13 +3,14 @@
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from stylerec.chapters import Settings, pictures
 from stylerec.chapters.exports import Export
-from stylerec.chapters.jobs import USUAL, Job, Rivals
+from stylerec.chapters.jobs import USUAL, Job, Rivals, lacks
 from stylerec.chapters.results import Results
 from stylerec.data import Shop
 from stylerec.errors import StyleRecError
@@ -27,6 +28,7 @@ class Decision:
     shop: Shop
     rivals: Rivals
     results: Results
+    settings: Settings  # the job's own, which its exports read
     seconds: float  # to tune and compare
 
     def winner(self, among: list[str] | None = None) -> str:
@@ -41,6 +43,18 @@ class Decision:
     @cached_property
     def chosen(self) -> str:
         return self.ties()[0]
+
+    def chapter_of(self, name: str) -> str:
+        guests = self.rivals.guests
+        return guests[0] if guests and name in guests[2] else self.job.chapter
+
+    def export(self, name: str, out: str) -> Export:
+        """Fit a model again on all the data, and write its chapter's folder inside `out`."""
+        export, self.settings.export_model = self.rivals.export, name
+        if (guests := self.rivals.guests) and name in guests[2]:
+            export, self.settings.export_model = guests[1], guests[2][name]
+        self.settings.output_dir = str(Path(out) / self.chapter_of(name))
+        return replace(export(), name=name)
 
     def on_test(self, name: str) -> np.ndarray:
         return self.results.runs[self.shop.name, name, self.job.setting, self.job.metric].mean(
@@ -68,18 +82,17 @@ class Decision:
 
 
 def decide(job: Job, shop: Shop, given: Settings) -> Decision:
-    """`given` changes the usual settings. Its `out` is where the chapters' folders go."""
-    if lacks := job.lacks(shop):
-        raise Skipped(f"It needs {lacks}.")
-    started, settings = time.perf_counter(), Settings(**USUAL | vars(given) | job.changes)
-    settings.n_seeds = 1
-    settings.models = getattr(settings, job.own, "")
+    """`given` changes the usual settings."""
+    if columns := lacks(job, shop):
+        raise Skipped(f"It needs {columns}.")
+    started, settings = time.perf_counter(), Settings(**USUAL | vars(given) | {"n_seeds": 1})
+    settings.models, settings.epochs = getattr(settings, job.own, ""), job.epochs or settings.epochs
     try:
         prepared = job.prepare(shop, settings)
     except StyleRecError as error:
         raise Skipped(error) from None
     rivals = job.compare(prepared, results := Results(settings))
-    return Decision(job, shop, rivals, results, time.perf_counter() - started)
+    return Decision(job, shop, rivals, results, settings, time.perf_counter() - started)
 
 
 def persona_shares(shop: Shop, made: Export) -> pd.DataFrame:

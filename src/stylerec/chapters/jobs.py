@@ -1,8 +1,8 @@
 """The jobs that a shop may want done. Each calls its chapter, and lines up the rival models."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from stylerec.chapters.results import Results
 from stylerec.chapters.steering import Outcome, steer
 from stylerec.chapters.styles import StyleData, unsplit
 from stylerec.data import Shop
+from stylerec.data.shop import REQUIRED_COLUMNS
 from stylerec.evaluation.periods import Period
 from stylerec.evaluation.ranking import ndcg, rank, rank_hidden, recall, reciprocal_rank
 from stylerec.personas.metrics import kl
@@ -55,23 +56,22 @@ class Rivals:
 
     validation: dict[str, np.ndarray]  # each case's score, with higher for better; cheapest first
     control: str  # what a shop would do with no model
-    export: Callable[
-        [str], Export
-    ]  # fits one again on all the data, and writes its chapter's files
-    others: list[list[str]] = field(default_factory=list)  # those of each chapter, if it has two
+    export: Callable[[], Export]  # of the job's `export_model`, into its `output_dir`
+    # The models of another chapter: its folder, its export, and their ids there.
+    guests: tuple[str, Callable[[], Export], dict[str, str]] | None = None
 
 
 @dataclass(frozen=True)
 class Job:
     title: str
     chapter: str
-    lacks: Callable[[Shop], str]  # the columns that would unlock it; empty if it can run
+    table: str
     prepare: Callable[[Shop, Settings], Any]
     compare: Callable[[Any, Results], Rivals]
     metric: str
     setting: str = ""
     own: str = ""  # the parameter that names a reader's classes for it
-    changes: dict[str, Any] = field(default_factory=dict)  # to the usual settings
+    epochs: int = 0  # if not the click VAEs'
 
 
 def lists_for_users(prepared: baselines.Periods, results: Results) -> Rivals:
@@ -99,25 +99,19 @@ def lists_for_users(prepared: baselines.Periods, results: Results) -> Rivals:
             ranks = baselines.ranks_as_served(second, prepared.test.returning)
             results.add_rankings(shop.name, name, [ranks], ks={20, *settings.ks})
 
-    def export(name: str) -> Export:
-        if name not in OF_CHAPTER_3:
-            return _as(name, settings, "01_baselines", baselines.export, prepared)
-        compared = scr.Compared(linear, {}, {})
-        return _as(OF_CHAPTER_3[name], settings, "03_scr", scr.export, late, compared)
-
     found = _in_order(found, CHEAPEST_FIRST.split())
     control = max((n for n in found if n.endswith("popularity")), key=lambda n: found[n].mean())
-    chapters = [[n for n in found if (n in OF_CHAPTER_3) == which] for which in (False, True)]
-    return Rivals(found, control, export, chapters)
+    guests = ("03_scr", partial(scr.export, late, scr.Compared(linear, {}, {})), OF_CHAPTER_3)
+    return Rivals(found, control, partial(baselines.export, prepared), guests)
 
 
 def new_arrivals(prepared: arrivals.Launches, results: Results) -> Rivals:
-    chosen = arrivals.compare(prepared, results)
-
-    def export(name: str) -> Export:
-        return _as(name, prepared.settings, "03_scr", arrivals.export, prepared, chosen, name)
-
-    return Rivals(chosen.on_validation, "random", export)
+    chosen, settings = arrivals.compare(prepared, results), prepared.settings
+    return Rivals(
+        chosen.on_validation,
+        "random",
+        lambda: arrivals.export(prepared, chosen, settings.export_model),
+    )
 
 
 def lists_in_a_style(prepared: StyleData, results: Results) -> Rivals:
@@ -135,9 +129,7 @@ def lists_in_a_style(prepared: StyleData, results: Results) -> Rivals:
     return Rivals(
         _in_order(found, ["rerank-ease", "ours", "rerank"]),
         "popularity",
-        lambda name: _as(
-            name, prepared.settings, "04_injection", injection.export, prepared, swept
-        ),
+        partial(injection.export, prepared, swept),
     )
 
 
@@ -148,11 +140,7 @@ def answers_to_requests(prepared: whisper.Requests, results: Results) -> Rivals:
         for name, model in models.items()
         if name != "random"
     }
-    return Rivals(
-        found,
-        "popularity",
-        lambda name: _as(name, prepared.settings, "05_whisper", whisper.export, prepared, models),
-    )
+    return Rivals(found, "popularity", partial(whisper.export, prepared, models))
 
 
 def cart_completions(prepared: dpp.Baskets, results: Results) -> Rivals:
@@ -161,11 +149,7 @@ def cart_completions(prepared: dpp.Baskets, results: Results) -> Rivals:
     for name, (model, *_) in models.items():
         hits = pd.Series(recall(cached(rank_hidden, model.score, trials), 10))
         found[name] = hits.groupby(trials.shown.users).mean().to_numpy()  # a basket is one case
-    return Rivals(
-        found,
-        "popularity",
-        lambda name: _as(name, prepared.settings, "06_dpp", dpp.export, prepared, models),
-    )
+    return Rivals(found, "popularity", partial(dpp.export, prepared, models))
 
 
 def personas_from_photos(prepared: personas.Photos, results: Results) -> Rivals:
@@ -175,11 +159,7 @@ def personas_from_photos(prepared: personas.Photos, results: Results) -> Rivals:
         name: -kl(its.validation.targets, head.predict(its.validation.layers))
         for name, (_, head, its) in tried.items()
     }
-    return Rivals(
-        found,
-        "prior",
-        lambda n: _as(n, prepared.settings, "02_personas", personas.export, prepared),
-    )
+    return Rivals(found, "prior", partial(personas.export, prepared))
 
 
 def _ndcg(model: Recommender, period: Period) -> np.ndarray:
@@ -190,47 +170,37 @@ def _in_order[T](found: dict[str, T], order: Iterable[str]) -> dict[str, T]:
     return {name: found[name] for name in order if name in found} | found
 
 
-def _as(
-    name: str, settings: Settings, chapter: str, export: Callable[..., Export], *given: object
-) -> Export:
-    """A chapter's export of one model. `settings` are the job's own, which that export reads."""
-    settings.export_model, settings.output_dir = name, str(Path(settings.out) / chapter)
-    return export(*given)
+def lacks(job: Job, shop: Shop) -> str:
+    """The columns that would unlock a job, or nothing if it can run."""
+    if job.table == "ratings":
+        needs = "a picture's file in the items' column image, and a table of ratings or votes"
+        return "" if pictures.has_personas(shop) else f"{needs} with a column for each persona"
+    if job.table not in shop.tables:
+        return (
+            f"a table of {job.table}, with the columns {' and '.join(REQUIRED_COLUMNS[job.table])}"
+        )
+    if job is JOBS["styles"] and not shop.column("styles").any():
+        return "the items' column styles, with cells such as boho|edgy"
+    if job is JOBS["arrivals"] and not arrivals.is_described(shop):
+        return "one of the items' columns title, text, styles and image"
+    return ""
 
 
-def _needs(table: str, columns: str, also: Callable[[Shop], str] = lambda _: "") -> Any:
-    return lambda shop: also(shop) if table in shop.tables else f"{columns}, in {table}"
-
-
-def _no_styles(shop: Shop) -> str:
-    return "" if shop.column("styles").any() else "styles, in items"
-
-
-def _no_description(shop: Shop) -> str:
-    return "" if arrivals.is_described(shop) else "title, text, styles or image, in items"
-
-
-def _no_personas(shop: Shop) -> str:
-    needs = "image, in items; and a column for each persona, in ratings or votes"
-    return "" if pictures.has_personas(shop) else needs
-
-
-WHO = "user_id and item_id"
 JOBS = {
     "personas": Job(
         "Personas from photos",
         "02_personas",
-        _no_personas,
+        "ratings",
         personas.prepare,
         personas_from_photos,
         "kl",
         own="heads",
-        changes={"epochs": 100},
+        epochs=100,
     ),
     "lists": Job(
         "Lists for customers",
         "01_baselines",
-        _needs("interactions", WHO),
+        "interactions",
         baselines.prepare,
         lists_for_users,
         "ndcg@20",
@@ -239,16 +209,16 @@ JOBS = {
     "arrivals": Job(
         "New arrivals",
         "03_scr",
-        _needs("interactions", WHO, _no_description),
+        "interactions",
         arrivals.prepare,
         new_arrivals,
         "ndcg@10",
-        setting=arrivals.SETTING,
+        arrivals.SETTING,
     ),
     "styles": Job(
         "Lists in a style",
         "04_injection",
-        _needs("interactions", WHO, _no_styles),
+        "interactions",
         injection.prepare,
         lists_in_a_style,
         "style-ndcg",
@@ -256,17 +226,17 @@ JOBS = {
     "search": Job(
         "Answers to requests",
         "05_whisper",
-        _needs("requests", "request and item_id"),
+        "requests",
         whisper.prepare,
         answers_to_requests,
         "recall@10",
         own="matchers",
-        changes={"epochs": 20},
+        epochs=20,
     ),
     "carts": Job(
         "Completing carts",
         "06_dpp",
-        _needs("baskets", "basket_id (an order's number) and item_id"),
+        "baskets",
         dpp.prepare,
         cart_completions,
         "precision@10",

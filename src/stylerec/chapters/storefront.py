@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,9 +38,9 @@ def prepare(shop: Shop, settings: Settings) -> Prepared:
 
 def winner_of(job: Job, shop: Shop, settings: Settings) -> Export:
     """Fitted on all the data. The chapter's own files are not kept."""
+    decision = decide(job, replace(shop, public=False), settings)
     with tempfile.TemporaryDirectory() as scratch:
-        decision = decide(job, replace(shop, public=False), settings.but(out=scratch))
-        return replace(decision.rivals.export(decision.winner()), name=decision.winner())
+        return decision.export(decision.winner(), scratch)
 
 
 def build(prepared: Prepared) -> Built:
@@ -72,8 +73,14 @@ def assemble(shop: Shop, settings: Settings, made: Mapping[str, Export]) -> Stor
         pairs = pd.concat([shop["interactions"][["user_id", "item_id"]], shop.disliked])
         barred = Clicks.from_table(pairs, shop.item_ids)
     items = (shop.item_ids, shop.column("title").tolist(), available, shop.styles())
-    stages = map(models.get, ("styles", "search", "arrivals", "carts"))
-    return Storefront(names, *items, barred, models["lists"], *stages)
+    stages = {
+        "steering": "styles",
+        "search": "search",
+        "arrivals": "arrivals",
+        "completer": "carts",
+    }
+    fitted: dict[str, Any] = {stage: models.get(job) for stage, job in stages.items()}
+    return Storefront(names, *items, barred, models["lists"], **fitted)
 
 
 def stages(store: Storefront) -> pd.DataFrame:

@@ -52,16 +52,11 @@ class Arrivals:
         pictured = known[known.isin(shop.pictures)][: 500 if self.photos else 0]
         self.usual_photo = _thumbnails(shop, pictured).sum(axis=0) / max(1, len(pictured))
         self.clues = self.describe(shop, known)
-        vars(self).update(vars(self.restock(shop)))
-        return self
+        return self._stock(shop)
 
     def restock(self, shop: Shop) -> Self:
         """A copy whose new items are those of this shop that had no click. Nothing is retrained."""
-        model, is_new = copy(self), places(shop.item_ids, self.clicks.items) < 0
-        model.items = shop.item_ids[is_new]
-        model.available = model.items.isin(shop.on_sale)
-        model.links = self.link(self.describe(shop, model.items))
-        return model
+        return copy(self)._stock(shop)
 
     def describe(self, shop: Shop, items: pd.Index) -> Clues:
         """Rows of length 1, or of zeros for an item that lacks the clue."""
@@ -114,6 +109,12 @@ class Arrivals:
             k,
             self.items[self.available] if among is None else among,
         )
+
+    def _stock(self, shop: Shop) -> Self:
+        self.items: pd.Index = shop.item_ids[places(shop.item_ids, self.clicks.items) < 0]
+        self.available: np.ndarray = self.items.isin(shop.on_sale)
+        self.links: sparse.csr_array = self.link(self.describe(shop, self.items))
+        return self
 
     def _nearest(self, likeness: np.ndarray, power: float = 1) -> sparse.csr_array:
         top = top_items(likeness := np.ascontiguousarray(likeness), self.neighbours)

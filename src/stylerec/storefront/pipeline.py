@@ -70,15 +70,15 @@ class Storefront:
         """
         if not 1 <= k <= MOST_PLACES:
             raise StyleRecError(f"A row has from 1 to {MOST_PLACES} places, but k is {k}.")
-        users, wishes = as_ids(users), None
+        ids, wishes = as_ids(users), None
         if answers := dict(quiz or {}) | ({style: 5} if style else {}):
             self._require(self.steering, "styles", "a style or a quiz")
             wish = 2 * from_quiz(np.full(len(self.styles), 0.5), self.styles, answers) - 1
-            wishes = np.broadcast_to(wish, (len(users), len(wish)))
-        stock = np.broadcast_to(self._offered(among), (len(users), len(self.items)))
-        rows = self.carousel(Visits(users, wishes, [request] * len(users), stock), k)
+            wishes = np.broadcast_to(wish, (len(ids), len(wish)))
+        stock = np.broadcast_to(self._offered(among), (len(ids), len(self.items)))
+        rows = self.carousel(Visits(ids, wishes, [request] * len(ids), stock), k)
         visit, place = np.nonzero(rows >= 0)
-        table = {"user_id": users[visit], "rank": place + 1, "item_id": self.items[rows[rows >= 0]]}
+        table = {"user_id": ids[visit], "rank": place + 1, "item_id": self.items[rows[rows >= 0]]}
         return pd.DataFrame(table | {"score": 1 / (place + 1)})
 
     def complete(

@@ -51,7 +51,6 @@ V = array([[1.0, 0], [0, 1], [1, 1]])
 BOUGHT = [[1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]]  # by 4, 2, 1 and 0 customers
 PARTS = {"encode": _add_profile, "decode": _raise_by_profile}
 DIAL = {"strengths": array([0, 0.5, 1]), "presences": array([0.1, 0.2, 0.6])}
-SCORES = array([0.1, 0.9, 0.5, 0.7, 0.3])
 
 TWINS = array([[4, 3.4, 0, 0], [3.4, 3, 0, 0], [0, 0, 2, 0.5], [0, 0, 0.5, 1]])
 CASES = {

@@ -1,0 +1,1 @@
+"""The page that tells a shop what to ship."""
