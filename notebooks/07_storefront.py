@@ -119,7 +119,7 @@ built = storefront.build(lesson)
 store = built.store
 
 # %% tags=["hide-input"]
-page.introduce(lesson.shop, "The lesson always does, since its tests need simulated shoppers.")
+page.introduce(lesson.shop, "The lesson's tests need simulated shoppers, so it uses no other.")
 page.table(storefront.stages(store), index=False)
 if frozen := store.search.matcher.frozen:
     page.say(f"The search's text encoder is {model_label(frozen.source)}.")
@@ -132,13 +132,16 @@ results.add("boutique", "personas", "top1", right, "unrated dresses")
 bars = {"the planted truth": truth.head(5).to_numpy(), "from the photo": unrated.head(5).to_numpy()}
 page.figure(
     figures.gallery([lesson.shop.picture(item) for item in unrated.index[:5]], list(unrated), bars),
-    f"The quiz steers by styles that were guessed from photos. For the {len(unrated)} unrated dresses, "
+    f"Chapter 2's model guesses personas from photos. For the {len(unrated)} unrated dresses, "
     f"the leading guess is right {right.mean():.0%} of the time; a blind one gets "
-    f"{1 / truth.shape[1]:.0%}. Later stages inherit the errors, so a pipeline must be tested whole.",
+    f"{1 / truth.shape[1]:.0%}.",
     alt="Five product pictures, each above a bar chart of its share of each persona.",
 )
 
 # %% [markdown]
+# The quiz needs a style for every dress. A dress that has clicks gets it as in chapter 4, from the
+# rated dresses that are clicked with it. A new arrival has only its photo to go by.
+#
 # ## Build the row
 #
 # We follow one visit. All that we take from the models is three arrays, with a number for each dress:
@@ -165,9 +168,9 @@ print(f"{user} has clicked {has_had.sum()} of {len(titles)} dresses. She ticks {
 #
 # $$\text{taste} = -\log(10 + \text{place})$$
 #
-# The logarithm makes the gap between places 0 and 10 as large as that between 90 and 190. The 10 stops
-# first place from towering over second. New arrivals are put in order among themselves, and start from
-# the middle of her list: we neither trust them nor bury them.
+# The logarithm makes the gap between places 0 and 10 as large as that between 90 and 190. The 10
+# stops first place from towering over second. New arrivals are put in order among themselves, and
+# start from the middle of her list: we neither trust them nor bury them.
 
 
 # %% tags=["build"]
@@ -231,8 +234,10 @@ show(rows, f"The top six for {user}, before the filter, after it, and after her 
 # six best matches. If the best has a word, and most of the others do too, she has asked for it. Every
 # dress with that word then gets points, and more for a rare word, as in BM25:
 #
-# $$\text{fit} = 4\,\frac{\text{match}}{\text{its standard deviation}} + 8 \sum_{\text{asked words that it
-# has}} \log \frac{\text{dresses}}{\text{dresses with that word}}$$
+# $$\text{fit} = 4\,\frac{\text{match}}{\text{its spread}} + 8 \sum_w \log \frac{N}{N_w}$$
+#
+# The sum is over the asked words $w$ that the dress has. There are $N$ dresses, and $N_w$ have the
+# word.
 
 # %% tags=["build"]
 table = pd.Series(titles).str.lower().str.get_dummies(" ")  # dresses × words, 1 where it has one
@@ -269,7 +274,7 @@ print(f"{len(pool)} candidates")
 #
 # **Ranking** gives each candidate one score, its quality. Ours is a sum, taste + fit. Taste spans
 # about 4, and one asked colour is worth nearly 20, so her request comes first and her taste decides
-# among the dresses that satisfy it. We set the weights on simulated visits that play no part in the
+# among the dresses that satisfy it. We set the weights on other simulated visits than those of the
 # tests below. A shop with logs of such visits would learn them, as chapter 5 did.
 #
 # It is tempting to use the request only to choose the candidates, and then rank by taste. But the
@@ -292,9 +297,9 @@ show(rows, f'She types "{query}". Keep the match in the score.')
 #
 # $$\sum_{i \text{ in the set}} \text{quality}_i + \log \det S_{\text{set}}$$
 #
-# where $S_{\text{set}}$ holds the similarities of the set's dresses, with 1 down its diagonal. For two
-# dresses of similarity $s$, the determinant is $1 - s^2$. So an unrelated pair pays $\log 1 = 0$, and
-# twins with $s = 0.9$ pay $\log 0.19 = -1.7$.
+# where $S_{\text{set}}$ holds the similarities of the set's dresses, with 1 down its diagonal. For
+# two dresses of similarity $s$, the determinant is $1 - s^2$. So an unrelated pair pays
+# $\log 1 = 0$, and twins with $s = 0.9$ pay $\log 0.19 = -1.7$.
 #
 # Take a toy. Dresses 0 and 1 are twins, of quality 3 and 2.5, and dress 2 is unlike them, of quality
 # 1. Dress 0 goes first. Its twin would then add $2.5 - 1.7 = 0.8$, and dress 2 adds 1, so dress 2 is
@@ -316,9 +321,9 @@ def greedy(S, quality, k):  # S: candidates × candidates
 greedy(np.array([[1, 0.9, 0], [0.9, 1, 0], [0, 0, 1]]), np.array([3, 2.5, 1]), k=3)
 
 # %% [markdown]
-# Our similarity is 0.9 times the cosine of two titles' words, so that even twins are only discouraged.
-# One detail matters. If she asked for red, six red dresses are what she wants, and the DPP must not
-# punish them for it. So we leave out the asked words, and vary only the rest.
+# Our similarity is 0.9 times the cosine of two titles' words, so that even twins are only
+# discouraged. One detail matters. If she asked for red, six red dresses are what she wants, and the
+# DPP must not punish them for it. So we leave out the asked words, and vary only the rest.
 
 
 # %% tags=["build"]
@@ -366,8 +371,8 @@ show(rows, "Steps 4 and 5 show best on a visit with no request, when more is lef
 # ### Check it
 #
 # That is the whole pipeline. We give it and the library's the same scores for 200 simulated visits.
-# The library is faster because it updates the determinant and does not work it out afresh, and because
-# it sorts only the best few dresses.
+# The library is faster because it updates the determinant and does not work it out afresh, and
+# because it sorts only the best few dresses.
 
 # %% tags=["check"]
 customers = lesson.truth.user_taste.index
@@ -379,9 +384,9 @@ print("All 200 rows agree with the library's.")
 # %% [markdown]
 # ### Does it do what it is asked?
 #
-# Before any live test, check the plain promises. We ask for each of the ten colours, by the shop's word
-# and by another ("scarlet" for red), in five wordings that the matcher was not trained on. Each request
-# is made for 20 customers.
+# Before any live test, check the plain promises. We ask for each of the ten colours, by the shop's
+# word and by another ("scarlet" for red), in five wordings that the matcher was not trained on.
+# Each request is made for 20 customers.
 
 # %% tags=["hide-input"]
 found = visits.colours_as_asked(lesson, store, results)
@@ -400,20 +405,21 @@ page.say(
 # *control*, or to the new one. Chance is then the only other difference between the two groups,
 # called *arms*. Our control is a fair one: best-sellers, with the same filters and the same search.
 #
-# Each simulated customer visits five times. She arrives in a mood, which she ticks in the quiz. On
-# half of her visits she also asks for a dress, and then dislikes any other colour or length. She looks
-# along the row, may heart each dress, and leaves as soon as she picks one. A repeated colour bores
-# her, unless she asked for it.
+# Each simulated customer visits six times. She arrives in a mood, which she ticks in the quiz. On
+# half of her visits she also asks for a dress, and then dislikes any other colour or length. She
+# looks along the row, may heart each dress, and leaves as soon as she picks one. A repeated colour
+# bores her, unless she asked for it.
 #
-# That gives chapter 1's three measures for each visit: HEARTS given, PICKS (1 if she takes a dress),
-# and SESSION_TIME in minutes. Choose *one* beforehand to decide the test. Ours is PICKS, the real goal.
+# That gives chapter 1's three measures for each visit: HEARTS given, PICKS (1 if she takes a
+# dress), and SESSION_TIME in minutes. Choose *one* beforehand to decide the test. Ours is PICKS,
+# the real goal.
 #
 # ### Who sees which page?
 #
-# She must get the same page on every visit, on any server, without a stored list. So we do not toss a
-# coin. We take a **hash** of her id: a function that scrambles any text into a large number, and always
-# into the same one. The test's name goes in too, so that the next test deals the customers afresh.
-# (Python's own `hash` will not do. It changes whenever Python restarts.)
+# She must get the same page on every visit, on any server, without a stored list. So we do not toss
+# a coin. We take a **hash** of her id: a function that scrambles any text into a large number, and
+# always into the same one. The test's name goes in too, so that the next test deals the customers
+# afresh. (Python's own `hash` will not do. It changes whenever Python restarts.)
 
 
 # %% tags=["build"]
@@ -422,19 +428,21 @@ def gets_new_page(customer, test):
     return int(scrambled, 16) % 2 == 1
 
 
-pd.DataFrame({t: {c: gets_new_page(c, t) for c in ["u000", "u001", "u002", "u003"]} for t in "AB"})
+pd.DataFrame(
+    {t: {c: gets_new_page(c, t) for c in ["u000", "u001", "u002"]} for t in ["May", "June"]}
+)
 
 # %% [markdown]
 # ### How many customers?
 #
-# A test that is too small will miss a real gain. Its **power** is its chance of finding one, and 80% is
-# the usual aim. Give each customer one figure, her mean over her visits, and let $\sigma$ be the
-# standard deviation of those figures. With $n$ customers in each arm, the difference between the arms'
-# means has a **standard error**, or typical chance error, of $\sigma\sqrt{2/n}$.
+# A test that is too small will miss a real gain. Its **power** is its chance of finding one, and
+# 80% is the usual aim. Give each customer one figure, her mean over her visits, and let $\sigma$ be
+# the standard deviation of those figures. With $n$ customers in each arm, the difference between
+# the arms' means has a **standard error**, or typical chance error, of $\sigma\sqrt{2/n}$.
 #
-# A gain is found when it is measured at over 1.96 standard errors. For that to happen 80% of the time,
-# the true gain must be another 0.84 above that. This is the **minimum detectable effect**, $\delta$.
-# Turned round, the formula gives the size of a test.
+# A gain is found when it is measured at over 1.96 standard errors. For that to happen 80% of the
+# time, the true gain must be another 0.84 above that. This is the **minimum detectable effect**,
+# $\delta$. Turned round, the formula gives the size of a test.
 #
 # $$\delta = (1.96 + 0.84)\, \sigma \sqrt{2/n} \qquad\qquad n = 2 \left( \frac{2.8\, \sigma}{\delta}
 # \right)^2$$
@@ -444,8 +452,8 @@ pd.DataFrame({t: {c: gets_new_page(c, t) for c in ["u000", "u001", "u002", "u003
 # %% tags=["data"]
 control = visits.best_sellers(lesson, store)
 customers = lesson.truth.user_taste.index
-last_month = visits.log_of(lesson, control, experiment.arrive(lesson.truth, customers, 5, seed + 1))
-last_month.head(7)
+last_month = visits.log_of(lesson, control, experiment.arrive(lesson.truth, customers, 6, seed + 1))
+last_month.head(8)
 
 # %% tags=["build"]
 usual_picks = last_month.groupby("customer")["PICKS"].mean()
@@ -476,12 +484,12 @@ page.figure(
 # %% [markdown]
 # ### Run it, and check it
 #
-# We run the test for its planned five visits a customer, and keep a log for each arm.
+# We run the test for its planned six visits a customer, and keep a log for each arm.
 
 # %% tags=["data"]
 in_new = np.array([gets_new_page(who, f"storefront {seed}") for who in customers])
 arrivals = [
-    experiment.arrive(lesson.truth, customers[arm], 5, seed + 2) for arm in (~in_new, in_new)
+    experiment.arrive(lesson.truth, customers[arm], 6, seed + 2) for arm in (~in_new, in_new)
 ]
 old_log, new_log = (
     visits.log_of(lesson, control, arrivals[0]),
@@ -490,10 +498,10 @@ old_log, new_log = (
 
 # %% [markdown]
 # Before you look at any result, count the customers in each log. The hash splits them evenly, so a
-# lopsided count means that something is losing people: say, the new page crashes on old phones before
-# it logs anything. The arms are then no longer alike, and the result is void. This is a **sample-ratio
-# mismatch**. `binomtest` gives the chance of so uneven a split from a fair coin, and the usual alarm is
-# a chance below 0.001.
+# lopsided count means that something is losing people: say, the new page crashes on old phones
+# before it logs anything. The arms are then no longer alike, and the result is void. This is a
+# **sample-ratio mismatch**. `binomtest` gives the chance of so uneven a split from a fair coin, and
+# the usual alarm is a chance below 0.001.
 
 
 # %% tags=["build"]
@@ -508,8 +516,8 @@ sample_ratio(50_000, 48_500)  # a large test that has lost just 3% of one arm
 # %% [markdown]
 # ### The interval, by customer
 #
-# We dealt out customers, so customers are what we count. One person's five visits are alike, since a
-# keen buyer is keen every time. To treat them as five independent cases would make the interval too
+# We dealt out customers, so customers are what we count. One person's six visits are alike, since a
+# keen buyer is keen every time. To treat them as six independent cases would make the interval too
 # narrow. So we first take each customer's mean. With $s^2$ for an arm's variance, the 95% interval is
 #
 # $$\text{mean}_\text{new} - \text{mean}_\text{old} \pm 1.96 \sqrt{s^2_\text{new} / n_\text{new} +
@@ -536,10 +544,10 @@ print("The interval agrees with SciPy's.")
 # %% [markdown]
 # ### A guardrail
 #
-# A page can win its metric and do harm elsewhere. A **guardrail metric** is one that need not improve,
-# but must not get much worse. Fix it and its limit beforehand. Ours is that a visit must not take over
-# a quarter of a minute longer. The *whole* interval must be inside the limit, since "we found no harm"
-# is also what a tiny test would say.
+# A page can win its metric and do harm elsewhere. A **guardrail metric** is one that need not
+# improve, but must not get much worse. Fix it and its limit beforehand. Ours is that a visit must
+# not take over a quarter of a minute longer. The *whole* interval must be inside the limit, since
+# "we found no harm" is also what a tiny test would say.
 
 # %% tags=["build"]
 wins = outcome.loc["PICKS", "low"] > 0
@@ -556,18 +564,20 @@ for metric, (_, *gap) in outcome.iterrows():
 # %% [markdown]
 # ## What does each stage add?
 #
-# Every stage is one more thing to maintain. So we remove each in turn, which is an **ablation**. A real
-# shop would need a new arm for each. A simulator can replay the *same* visits with every version.
+# Every stage is one more thing to maintain. So we remove each in turn, which is an **ablation**. A
+# real shop would need a new arm for each. A simulator can replay the *same* visits with every
+# version. Two versions need a word. With "no photos", new arrivals have no style. With "no clicks
+# in the styles", every unrated dress takes its style from its photo.
 
 # %% tags=["hide-input"]
-visits.compare(lesson, results, store, arrivals[1])
+visits.compare(lesson, results, built, arrivals[1])
 changes = results.differences("boutique", "replay").query("model != 'best-sellers'")
 figure = plots.intervals(changes, experiment.METRICS)
 for panel in figure.axes:
     panel.axvline(0, color=plots.RED, linewidth=1)
 page.figure(
     figure,
-    "The change from the full storefront when a stage is removed, with 95% paired intervals by customer.",
+    "The change from the full storefront when a stage is removed, with 95% paired intervals.",
     alt="For each removed stage, a dot and an interval for the change in three measures.",
 )
 
@@ -587,11 +597,11 @@ page.say(
 )
 
 # %% [markdown]
-# A tie does not mean that a stage is useless. The slot for new arrivals pays next month, in clicks to
-# learn from, and this test cannot see that. Whether the DPP pays depends on how easily shoppers are
-# bored. And two stages that carry the same news can cover for each other, as the quiz and the request
-# do. Notice also the stock filter. She can heart a dress that she cannot have, so HEARTS may well rise
-# without it. That is the risk in a proxy.
+# A tie does not mean that a stage is useless. The slot for new arrivals pays next month, in clicks
+# to learn from, and this test cannot see that. Whether the DPP pays depends on how easily shoppers
+# are bored. And two stages that carry the same news can cover for each other, as the quiz and the
+# request do. Notice also the stock filter. She can heart a dress that she cannot have, so HEARTS
+# may well rise without it. That is the risk in a proxy.
 #
 # ## Would an offline metric have told us?
 #
@@ -603,7 +613,7 @@ page.say(
 offline = {"ndcg@6": "on past clicks", "recall@6": "of the dress described"}
 figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.8), sharey=True)
 for panel, (metric, what) in zip(panels, offline.items(), strict=True):
-    for (version, found), marker in zip(table.iterrows(), "*osD^v<PX", strict=True):
+    for (version, found), marker in zip(table.iterrows(), "*osD^v<>PX", strict=True):
         panel.plot(found[metric], found["PICKS"], marker, markersize=8, label=version)
     agreement = table.drop("best-sellers").corr("spearman").loc[metric, "PICKS"]
     panel.set(xlabel=f"{metric} {what}", title=f"rank correlation {agreement:+.2f}")
@@ -613,7 +623,7 @@ page.figure(
     figure,
     "A marker is a version of the storefront. If an offline metric were a perfect guide, they would "
     "rise from left to right, with a rank correlation of +1. That figure leaves out the best-sellers.",
-    alt="Two scatter plots of simulated picks against an offline metric, for nine versions.",
+    alt="Two scatter plots of simulated picks against an offline metric, for ten versions.",
 )
 
 # %% tags=["hide-input"]
@@ -625,9 +635,9 @@ for metric, what in offline.items():
     page.say(f'By {metric} {what}, we would have chosen "{choice}". {verdict}')
 
 # %% [markdown]
-# An offline metric sees only what its log holds. Past clicks know nothing of today's mood, and neither
-# log knows what is in stock. Use offline metrics to tune a stage and to weed out bad ideas, and a
-# live test to choose the page.
+# An offline metric sees only what its log holds. Past clicks know nothing of today's mood, and
+# neither log knows what is in stock. Use offline metrics to tune a stage and to weed out bad ideas,
+# and a live test to choose the page.
 #
 # ## Common mistake: peeking
 #
@@ -660,8 +670,9 @@ page.figure(
 # ## The page that she sees
 #
 # The chapter ends by saving the storefront: that of [your own
-# folder](../book/appendix/your-data.md), if you gave one. One call makes a row, and another completes a
-# cart with chapter 6's winner. [The manual](../book/appendix/saved-models.md) has the rest.
+# folder](../book/appendix/your-data.md), if you gave one. One call makes a row, and another
+# completes a cart with chapter 6's winner. [The manual](../book/appendix/saved-models.md) has the
+# rest.
 #
 # ```python
 # shop = load_model("outputs/07_storefront")
@@ -722,8 +733,9 @@ for shop in shops:
 #
 # ### Exercise 1: `greedy_dpp`
 #
-# Papers put quality and similarity into one matrix $L$, and score a set by the determinant of its rows
-# and columns of $L$. Choose `k` items greedily by that score. Some items are barred by a filter.
+# Papers put quality and similarity into one matrix $L$, and score a set by the determinant of its
+# rows and columns of $L$. Choose `k` items greedily by that score. Some items are barred by a
+# filter.
 
 
 # %% tags=["exercise", "remove-output"]
@@ -740,8 +752,8 @@ check(greedy_dpp)
 # %% [markdown]
 # <details><summary>Hint</summary>
 #
-# `L[np.ix_(items, items)]` takes a set's rows and columns, and `np.linalg.det` scores it. In each round,
-# try every allowed item that is not yet chosen.
+# `L[np.ix_(items, items)]` takes a set's rows and columns, and `np.linalg.det` scores it. In each
+# round, try every allowed item that is not yet chosen.
 #
 # </details>
 
@@ -794,9 +806,9 @@ check(ab_interval)
 # %% [markdown]
 # ### Exercise 3: an experiment with no difference
 #
-# An **A/A test** gives both arms the same page, so a sound method finds a gain or a loss in only 5% of
-# them. Split `last_month` into two arms under 500 different test names. How often does the interval
-# for PICKS exclude zero by customer, and how often if each visit counts as a case?
+# An **A/A test** gives both arms the same page, so a sound method finds a gain or a loss in only 5%
+# of them. Split `last_month` into two arms under 500 different test names. How often does the
+# interval for PICKS exclude zero by customer, and how often if each visit counts as a case?
 #
 # <details><summary>Hint</summary>
 #

@@ -83,3 +83,13 @@ def save_encoder(tmp_path_factory, boutique):
         return folder
 
     return save
+
+
+@pytest.fixture(scope="session")
+def tiny_dinov2(tmp_path_factory):
+    """The folder of a tiny, randomly initialised picture model."""
+    import transformers as hf
+
+    config = hf.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    hf.Dinov2Model(config).save_pretrained(folder := tmp_path_factory.mktemp("b") / "dinov2")
+    return folder

@@ -36,6 +36,8 @@ def answer(model):
         return model.layers(pictures)[-1][:, :16]
     if name == "Search":
         return model.find(["red hat"])["score"].to_numpy(float)
+    if name == "Storefront":
+        return model.recommend(["0", "1"], request="hat", style="a")["item_id"].to_numpy(float)
     if name == "ResidualTowers":
         pairs = Pairs(["red hat"], pd.Index(["a"]), ["blue sock"], [""], None)
         return model.score_vectors(*np.eye(4, dtype="float32")[:2, None], pairs)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -58,8 +59,15 @@ MISTAKES = {
         ("heights / heights.sum()", "heights"),
     ],
     "sghmc_step": [("2 * friction", "friction"), ("+ size * gradient", "- size * gradient")],
-    "visits_needed": [("2 * (", "("), ("(1.96 + 0.84)", "1.96")],
-    "fill_row": [("np.argsort(-scores)", "np.argsort(-scores)[:k]"), (" and item not in hers", "")],
+    "greedy_dpp": [
+        ("np.linalg.det(", "np.trace("),
+        ("np.flatnonzero(allowed)", "range(len(L))"),
+        ("[*chosen, i], [*chosen, i]", "[*chosen[-1:], i], [*chosen[-1:], i]"),
+    ],
+    "ab_interval": [
+        ("new.var()", "new.var(ddof=0)"),
+        ("[is_new_page, customers]", "[is_new_page, np.arange(len(values))]"),
+    ],
 }
 
 
@@ -70,7 +78,7 @@ def cell(name, tag):
 
 def defined(name, source):
     """With none of the page's variables, but the earlier exercise that one solution calls."""
-    names = {"np": np, "torch": torch, "check": lambda work: None}
+    names = {"np": np, "pd": pd, "torch": torch, "check": lambda work: None}
     exec(cell("kl_loss", "hide-cell"), names)
     exec(source, names)
     return names[name]

@@ -15,7 +15,9 @@ from stylerec.chapters import lessons
 
 CHAPTERS = Project(Path(__file__).parents[2]).chapters()
 LESSONS = [
-    c for c in CHAPTERS if not c.is_companion and c.name[:2] in ("00", "01", "03", "04", "05", "06")
+    c
+    for c in CHAPTERS
+    if not c.is_companion and c.name[:2] in ("00", "01", "03", "04", "05", "06", "07")
 ]
 LONGEST = 22  # lines, blank ones included
 

@@ -102,8 +102,14 @@ def persona_shares(shop: Shop, made: Export) -> pd.DataFrame:
     return pictures.all_targets(shop).reindex(guessed.index).fillna(guessed)
 
 
-def with_personas(shop: Shop, shares: pd.DataFrame) -> Shop:
-    """An item that has no persona among its styles gets its leading one, and any with 0.3."""
+def with_personas(shop: Shop, shares: pd.DataFrame, trust_photos: bool = False) -> Shop:
+    """An item that has no persona among its styles gets its leading one, and any with 0.3.
+
+    An unrated item that has clicks is left alone: chapter 4 guesses better from those than a photo does.
+    """
+    if "interactions" in shop.tables and not trust_photos:
+        is_rated = shares.index.isin(pictures.all_targets(shop).index)
+        shares = shares[is_rated | ~shares.index.isin(shop["interactions"]["item_id"].unique())]
     styles = shop.styles()
     labels = shares.ge(shares.max(axis=1).clip(upper=0.3), axis=0)
     labels = labels[~styles.filter(shares.columns).any(axis=1)[labels.index]]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.chapters import Prepared, Settings, lists, pictures, storefront
-from stylerec.chapters.decisions import Skipped, with_personas
+from stylerec.chapters import Prepared, Settings, lists, storefront
+from stylerec.chapters.decisions import with_personas
 from stylerec.chapters.jobs import JOBS
 from stylerec.chapters.results import Results
 from stylerec.data import Clicks
@@ -124,12 +124,14 @@ def colours_as_asked(lesson: Lesson, store: Storefront, results: Results) -> pd.
     return table
 
 
-def compare(lesson: Lesson, results: Results, store: Storefront, shoppers: Shoppers) -> None:
+def compare(lesson: Lesson, results: Results, built: storefront.Built, shoppers: Shoppers) -> None:
     """Replay the same visits with each stage left out, and score them offline too, by customer."""
-    name, visits, control = lesson.shop.name, shoppers.visits, best_sellers(lesson, store)
+    name, visits, store = lesson.shop.name, shoppers.visits, built.store
+    control = best_sellers(lesson, store)
     versions = {
         "storefront": (store, visits),
-        "no photos": (_without_photos(lesson, store), visits),
+        "no clicks in the styles": (_trusting_photos(lesson, built), visits),
+        "no photos": (replace(store, labels=0 * store.labels), visits),
         "no quiz": (replace(store, steering=None), visits),
         "no quiz or taste": (replace(store, taste=control.taste, steering=None), visits),
         "no request": (store, replace(visits, requests=None)),
@@ -151,11 +153,9 @@ def compare(lesson: Lesson, results: Results, store: Storefront, shoppers: Shopp
                 results.difference(name, version, "storefront", str(metric), "replay")
 
 
-def _without_photos(lesson: Lesson, store: Storefront) -> Storefront:
-    """Only the rated dresses have styles."""
-    shop = with_personas(lesson.shop, pictures.all_targets(lesson.shop))
-    try:
-        steering = storefront.winner_of(JOBS["styles"], shop, lesson.settings).model
-    except Skipped:
-        steering = None
-    return replace(store, steering=steering, labels=shop.styles())
+def _trusting_photos(lesson: Lesson, built: storefront.Built) -> Storefront:
+    """Every unrated dress has its photo's styles, as if they were certain."""
+    assert built.shares is not None
+    shop = with_personas(lesson.shop, built.shares, trust_photos=True)
+    steering = storefront.winner_of(JOBS["styles"], shop, lesson.settings).model
+    return replace(built.store, steering=steering)

@@ -37,7 +37,7 @@ def greedy_dpp(similarity: np.ndarray, log_quality: np.ndarray, size: int) -> li
     """
     heights, taken = similarity.diagonal().astype(float), np.zeros((0, len(similarity)))
     left, chosen = log_quality.astype(float), list[int]()
-    for _ in range(min(size, np.isfinite(left).sum())):
+    for _ in range(min(size, int(np.isfinite(left).sum()))):
         chosen.append(best := int(np.argmax(left + np.log(heights.clip(min=TINY)))))
         along = (similarity[best] - taken[:, best] @ taken) / max(heights[best], TINY) ** 0.5
         taken, heights, left[best] = np.vstack([taken, along]), heights - along**2, -np.inf

@@ -49,7 +49,8 @@ def arrive(boutique: Boutique, customers: pd.Index, each: int, seed: int) -> Sho
     colours, lengths = np.array([(dress.colour, dress.length) for dress in dresses]).T
     colour, length = (asks[:, None] & (its == its[in_mind, None]) for its in (colours, lengths))
     as_asked = 2 * colour + 1 * length - 2 * asks[:, None]  # from −2 for neither, to +1 for both
-    liking = 0.5 * boutique.liking[users] + 2 * suits + as_asked
+    keenness = np.random.default_rng(0).normal(0, 0.8, (len(taste), 1))  # hers on every visit
+    liking = (0.5 * boutique.liking + keenness)[users] + 2 * suits + as_asked
     in_stock = boutique.stock.to_numpy()[rng.integers(len(boutique.stock), size=count)]
     visits = Visits(taste.index[users], np.eye(mix.shape[1])[moods], requests, in_stock)
     luck = rng.random((2, count, LENGTH))
