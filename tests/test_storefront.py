@@ -13,6 +13,7 @@ from stylerec.chapters import Settings, lists, storefront, visits
 from stylerec.chapters.decisions import with_personas
 from stylerec.chapters.exports import Export
 from stylerec.data import Shop
+from stylerec.data.boutique import simulate
 from stylerec.data.dresses import COLOURS
 from stylerec.errors import StyleRecError
 from stylerec.recommenders.arrivals import Arrivals
@@ -112,6 +113,18 @@ def test_a_saved_storefront_agrees_and_finds_an_item_that_came_later(shop, store
     later = again.restock(Shop("later", {"items": items}))
     assert later.recommend("u007", request="velvet cape", style="boho")["item_id"][0] == "z"
     assert not later.recommend("u007", k=400)["item_id"].isin(shop.item_ids[:5]).any()
+
+
+@pytest.mark.parametrize(
+    ("tables", "jobs"),
+    [(["baskets"], {"lists", "carts"}), (["interactions", "requests"], {"lists"})],
+)
+def test_it_is_built_from_whatever_tables_there_are(tables, jobs):
+    whole = simulate(seed=3, n_items=60, n_users=100).shop
+    shop = Shop("bare", {"items": whole["items"][["item_id"]]} | {n: whole[n] for n in tables})
+    built = storefront.build(storefront.prepare(shop, Settings(device="cpu", epochs=1, steps=10)))
+    assert built.store.models.keys() == jobs and len(built.notes) >= 4
+    assert len(built.store.recommend("u007")) == len(built.store.complete(["d001"])) == 6
 
 
 def test_the_lesson_hides_what_it_says_it_does():

@@ -75,7 +75,7 @@ def test_an_order_export_becomes_a_page_though_a_job_fails(
     assert "[2/7] Lists for customers" in capsys.readouterr().out
     assert "<script>$5</script>" in page.text and "FileNotFoundError" in page.text
     assert "the items' column styles" in page.text and "request and item_id" in page.text
-    job, advice, _, file = (cell.text for cell in page.select("#summary td")[:4])
+    job, advice, _, file = (next(cell.stripped_strings) for cell in page.select("#summary td")[:4])
     assert job == "Lists for customers" and advice.startswith("Ship") and "popularity" not in advice
     assert len(pd.read_csv(out / file)) == 250 * 20
     assert all((out / c / "recommendations.csv").exists() for c in ("01_baselines", "03_scr"))

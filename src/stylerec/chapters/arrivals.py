@@ -20,6 +20,7 @@ from stylerec.evaluation.splits import MAX_HELD_OUT, assign_parts
 from stylerec.recommenders.arrivals import Arrivals, Clues
 from stylerec.saving import save_model
 
+TABLES = ("interactions", "pictures")
 SETTING = "new arrivals"
 FILE, FOLDER = "new_arrivals.csv", "new_arrivals"
 MOST_NEW = 1000  # items in each held-out part
@@ -118,6 +119,15 @@ def compare(prepared: Launches, results: Results) -> Chosen:
     for name, ranked in found.items():
         results.add_rankings(shop.name, name, [ranked], SETTING, [10])
     return chosen
+
+
+def attempt(shop: Shop, settings: Settings, results: Results) -> tuple[Chosen | None, str]:
+    """The comparison, or else why this shop cannot have it."""
+    try:
+        prepared = prepare(shop, settings)
+    except StyleRecError as error:
+        return None, str(error)
+    return compare(prepared, results), ""
 
 
 def export(prepared: Prepared, chosen: Chosen, name: str = "") -> Export:

@@ -20,7 +20,8 @@ def examples(job: str, model: Any, shop: Shop) -> tuple[Rows, float]:
     """Headed rows of items, and the milliseconds that one answer takes."""
     rows, times = [], []
     for given, heading, ask in _questions(job, model, shop):
-        rows += [*given, (heading, ask()["item_id"].tolist())]
+        if answer := ask()["item_id"].tolist():
+            rows += [*given, (heading, answer)]
         for _ in range(3 if job not in ("search", "storefront") else 0):
             times.append(_timed(ask))
     if job in ("search", "storefront"):  # a request that was made before would be remembered

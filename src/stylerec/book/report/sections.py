@@ -63,6 +63,7 @@ class Section:
     key: str
     title: str
     advice: str = ""  # a few words, for the summary
+    about: str = ""  # the model that it names
     gain: str = ""
     is_proven: bool = False
     file: str = ""
@@ -79,6 +80,7 @@ def describe(key: str, decision: Decision) -> Section:
     is_proven = gain.high < 0 if job.metric in LOWER_WINS else gain.low > 0
     section = Section(key, job.title, is_proven=is_proven)
     section.advice = f"Ship {name}" if is_proven else f"Keep {rival}"
+    section.about = _explained(key, name) if is_proven else ""
     if name == control:
         section.gain = "No model clearly does better."
         section.facts["Ship"] = f"{rival.capitalize()}. On validation, no model clearly beats them."
@@ -86,15 +88,15 @@ def describe(key: str, decision: Decision) -> Section:
         section.gain = f"{job.metric} {gain:+{spec}} over {rival}"
         doubt = f" But the test shows no clear gain, so keep {rival} unless a live test finds one."
         section.facts["Ship" if is_proven else "Best candidate"] = (
-            f"{name}{_explained(key, name)}.{'' if is_proven else doubt}"
+            f"{': '.join(filter(None, [name, _explained(key, name)]))}.{'' if is_proven else doubt}"
         )
         section.facts["Gain"] = (
             f"From {before:{spec}} for {rival} to {after:{spec}} in {job.metric}: {gain:+{spec}}."
         )
     others = [model for model in decision.ties() if model != name]
     section.facts["Ties"] = (
-        f"Validation cannot tell {', '.join([name, *others])} from the best of them. The first is "
-        "the cheapest to run."
+        f"On validation, these tie for first: {', '.join([name, *others])}. Of them, {name} is the "
+        "cheapest to run."
         if others
         else "None. It is clearly ahead of every other model on validation."
     )
@@ -121,7 +123,7 @@ def describe(key: str, decision: Decision) -> Section:
 def _explained(key: str, name: str) -> str:
     plain = name.removeprefix("seasonal-")
     words = JOBS[key][0] if name == "ours" else MODELS.get(plain, "")
-    return f": {words}{', weighted by what is selling now' * (plain != name)}" if words else ""
+    return words + ", weighted by what is selling now" * (plain != name)
 
 
 def _about_the_test(decision: Decision, cases: str, rival: str) -> str:
