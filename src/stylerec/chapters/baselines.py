@@ -12,6 +12,7 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.own import Contest, OwnRecommender
 from stylerec.chapters.results import Results
+from stylerec.chapters.runs import digest_of_users
 from stylerec.chapters.tuning import Choice, Tuner, tune
 from stylerec.data import Clicks, Shop
 from stylerec.evaluation.periods import Period, default_parts, period
@@ -53,7 +54,7 @@ def prepare(shop: Shop, settings: Settings, parts: pd.Series | None = None) -> P
     barred = [] if "timestamp" in table else ["recent", "seasonal", "ours"]
     barred += ["ease", "ours"] if len(shop.item_ids) > EASE.max_items else []
     names = [n for n in EXPORTS["01_baselines"].split() if not set(n.split("-")) & set(barred)]
-    settings.require_export(names + entries.names(settings))
+    entries.require_export(settings, names)
     return Periods(shop, settings, parts, *held_out)
 
 
@@ -63,6 +64,14 @@ def choose(prepared: Periods) -> Choices:
     members = attribute_carousels(titles, settings.n_carousels).to_numpy()
     inputs = (validation.past, validation.returning, members, titles.to_dict(), settings.seed)
     return cached(tune, *inputs)
+
+
+def validate(prepared: Periods) -> dict[str, float]:
+    return {name: choice.ndcg for name, choice in (choose(prepared) | prepared.own).items()}
+
+
+def cases(prepared: Periods, part: str) -> str:
+    return digest_of_users(getattr(prepared, part).returning)
 
 
 def fit(choices: Choices, past: Clicks, seeds: range) -> lists.Models:
@@ -103,7 +112,7 @@ def compare(prepared: Periods, results: Results, setting: str = "") -> Choices:
 
     if not setting:
         scores = {name: choice.ndcg for name, choice in choices.items()}
-        Contest(prepared, METRIC, record_own, scores.copy).open(results)
+        Contest(prepared, METRIC, cases(prepared, "test"), record_own, scores.copy).open(results)
     return choices | prepared.own
 
 

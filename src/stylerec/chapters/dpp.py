@@ -14,6 +14,7 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.own import Contest, OwnRecommender
 from stylerec.chapters.results import Results
+from stylerec.chapters.runs import digest_of_users
 from stylerec.data import Clicks, Shop
 from stylerec.data.clicks import binary_matrix
 from stylerec.dpp.averaged import BayesianMixture
@@ -115,7 +116,7 @@ def prepare(shop: Shop, settings: Settings) -> Baskets:
     baskets = Baskets(
         shop, settings, every.sizes, usable, split.train, split.validation, split.test
     )
-    settings.require_export(baskets.allows(MAIN + FURTHER) + entries.names(settings))
+    entries.require_export(settings, baskets.allows(MAIN + FURTHER))
     return baskets
 
 
@@ -226,12 +227,28 @@ def best[Model: Recommends](baskets: Baskets, candidates: Iterable[Model]) -> Mo
     )
 
 
+def wanted(baskets: Baskets, names: Sequence[str]) -> list[str]:
+    asked = [n for n in MAIN + FURTHER if n == getattr(baskets.settings, "export_model", "")]
+    return baskets.allows(dict.fromkeys([*names, *asked]))
+
+
+def validate(baskets: Baskets) -> dict[str, float]:
+    models = {name: fit_named(baskets, name)[0] for name in wanted(baskets, MAIN)}
+    for entry in entries.entries(baskets.settings):
+        own = OwnRecommender(entry, baskets.settings.seed)
+        models[entry.name] = own.fit(baskets.train, baskets.validation)
+    return {name: validation_mpr(baskets, model) for name, model in models.items()}
+
+
+def cases(baskets: Baskets, part: str) -> str:
+    return digest_of_users(getattr(baskets, part))
+
+
 def compare(baskets: Baskets, results: Results, names: Sequence[str] = MAIN) -> Fitted:
     """Fit and test the named models, and also the one that `export_model` asks for."""
     settings = baskets.settings
-    asked = [name for name in MAIN + FURTHER if name == getattr(settings, "export_model", "")]
     models: Fitted = {}
-    for name in baskets.allows(dict.fromkeys([*names, *asked])):
+    for name in wanted(baskets, names):
         models[name] = fit_named(baskets, name)
         record(baskets, results, name, models[name])
     own: Fitted = {}
@@ -244,7 +261,7 @@ def compare(baskets: Baskets, results: Results, names: Sequence[str] = MAIN) -> 
     def on_validation() -> dict[str, float]:
         return {name: validation_mpr(baskets, runs[0]) for name, runs in models.items()}
 
-    Contest(baskets, METRIC, record_own, on_validation).open(results)
+    Contest(baskets, METRIC, cases(baskets, "test"), record_own, on_validation).open(results)
     return models | own
 
 

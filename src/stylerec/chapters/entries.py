@@ -8,22 +8,23 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
+from dataclasses import dataclass, field, replace
+from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from scipy import sparse
 
 from stylerec.chapters import EXPORTS, Settings
 from stylerec.errors import StyleRecError, check_name
-from stylerec.files import PACKAGE
+from stylerec.files import PACKAGE, content_digest
 
 ONE = r"\s*(.+?):(\w+)(\((?:[^()]|\([^()]*\))*\))?\s*(?:,|$)"
 TAKEN = {*" ".join(EXPORTS.values()).split(), "prior", "panel", "occasions"}
+IMPORTED: dict[str, tuple[Path, str]] = {}  # her modules in this process, with their files' digests
 
 
 class Address(NamedTuple):
@@ -77,6 +78,7 @@ class Entry:
     name: str
     make: Callable[[int], Any]  # from a seed
     is_seeded: bool
+    sources: dict[str, str] = field(default_factory=dict)  # a digest of each of her modules
 
     @classmethod
     def of(cls, kind: type, /, **arguments: Any) -> Entry:
@@ -156,13 +158,19 @@ def _blaming(who: str) -> Iterator[None]:
         raise StyleRecError(f"{who} raised {type(error).__name__}: {error}{where}") from error
 
 
+def require_export(settings: Settings, built_in: list[str]) -> None:
+    """Before any training, refuse a slip in `models`, or an `export_model` that there will not be."""
+    settings.require_export([*built_in, *(entry.name for entry in entries(settings))])
+
+
 def entries(settings: Settings) -> list[Entry]:
     """Those of a notebook's `models`, if it has that parameter."""
     return [load(address) for address in addresses(getattr(settings, "models", ""))]
 
 
 def names(settings: Settings) -> list[str]:
-    return [entry.name for entry in entries(settings)]
+    """Nothing is imported, so a file that is being edited cannot stop a run that has tested it."""
+    return [address.name for address in addresses(getattr(settings, "models", ""))]
 
 
 def load(address: Address) -> Entry:
@@ -171,18 +179,47 @@ def load(address: Address) -> Entry:
     # As for a script, its neighbours can be imported; but they hide no installed module.
     if (folder := str(file.resolve().parent if file else Path.cwd())) not in sys.path:
         sys.path.append(folder)
-    with _blaming(f"Importing {address.place}"):
-        module = _run(file.resolve(), file.read_bytes()) if file else import_module(address.place)
+    with _blaming(f"Importing {address.place}"), _tracking(address.place.partition(".")[0]):
+        module = _run(file.resolve()) if file else import_module(address.place)
     classes = [name for name, value in vars(module).items() if isinstance(value, type)]
     check_name(address.name, classes, f"class in {address.place}")
     entry = Entry.of(getattr(module, address.name), **address.arguments)
-    return Entry(address.name, entry.make, entry.is_seeded)
+    sources = {_shown(name, path): digest for name, (path, digest) in IMPORTED.items()}
+    return replace(entry, name=address.name, sources=sources)
 
 
-@cache
-def _run(file: Path, source: bytes) -> ModuleType:
+def _shown(module: str, file: Path) -> str:
+    return f"{module}/{file.name}" if file.stem == "__init__" else file.name
+
+
+@contextmanager
+def _tracking(package: str) -> Iterator[None]:
+    """Note which of her modules the block imports. Once one is edited, all are imported afresh."""
+    if any(not file.exists() or content_digest(file) != old for file, old in IMPORTED.values()):
+        while IMPORTED:
+            sys.modules.pop(IMPORTED.popitem()[0], None)
+    invalidate_caches()
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in sorted(sys.modules.keys() - before):
+            file = Path(vars(sys.modules[name]).get("__file__") or "")
+            roots = (sys.prefix, sys.base_prefix)
+            installed = "site-packages" in file.parts or any(map(file.is_relative_to, roots))
+            is_hers = not installed or name.startswith("_own_") or name.partition(".")[0] == package
+            if is_hers and file.suffix == ".py" and file.is_file() and PACKAGE not in file.parents:
+                IMPORTED[name] = (file, content_digest(file))
+
+
+def _run(file: Path) -> ModuleType:
     """From the source itself, since Python's own bytecode cache can miss a quick edit."""
-    module = ModuleType(f"_own_{file.stem}")
-    module.__file__, sys.modules[module.__name__] = str(file), module
-    exec(compile(source, file, "exec"), vars(module))
-    return module
+    if (name := f"_own_{file.stem}_{crc32(bytes(file))}") not in sys.modules:
+        sys.modules[name] = module = ModuleType(name)
+        module.__file__ = str(file)
+        try:
+            exec(compile(file.read_bytes(), file, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -146,6 +146,7 @@ def record(prepared: StyleData, results: Results, methods: Mapping[str, Sequence
     """`methods` holds each one's lists by seed, with `plain` among them. Coverage uses one seed."""
     name, users, truth = prepared.shop.name, prepared.held_out("test"), prepared.labels.to_numpy()
     plain = Outcome.of(methods["plain"], users, truth)
+    results.cases[name] = scr.cases(prepared, "test")
     for method, runs in methods.items():
         found = Outcome.of(runs, users, truth)
         presence, ndcg = found.presence.mean(axis=1), found.ndcg.mean(axis=1)

@@ -79,6 +79,7 @@ class Contest:
 
     prepared: Prepared
     metric: str  # the headline
+    cases: str  # a digest of the test cases
     record: Callable[[Entry, Results], object]  # fits an entry, and records its test scores
     on_validation: Callable[[], Mapping[str, float]]  # of the book's models; higher is better
 
@@ -90,7 +91,8 @@ class Contest:
 
     def open(self, results: Results) -> None:
         """Enter the models of the `models` parameter, and leave the contest with the results."""
-        results.contests[self.prepared.shop.name] = self
+        dataset = self.prepared.shop.name
+        results.contests[dataset], results.cases[dataset] = self, self.cases
         for entry in entries(self.prepared.settings):
             self.enter(entry, results)
 
@@ -98,6 +100,7 @@ class Contest:
         """Record its scores, and their paired differences from those of the book's best."""
         dataset = self.prepared.shop.name
         self.record(entry, results)
+        results.sources |= entry.sources
         for key in list(results.runs):
             if key[:3] == (dataset, entry.name, ""):
                 results.difference(dataset, entry.name, self.best, key[3])

@@ -13,6 +13,7 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.own import Contest, OwnHead
 from stylerec.chapters.results import Results
+from stylerec.chapters.runs import digest_of
 from stylerec.data import Shop
 from stylerec.evaluation.splits import Split
 from stylerec.personas.backbones import Backbone, InHouse, Pixels
@@ -61,7 +62,7 @@ class Photos(Prepared):
 def prepare(shop: Shop, settings: Settings) -> Photos:
     network = (pictures.pretrained_backbone(shop, settings) or InHouse).name
     names = ["pixels", f"{network}-kl", f"{network}-kl-best"]
-    settings.require_export(names + entries.names(settings))
+    entries.require_export(settings, names)
     split = pictures.split_pictures(shop, settings)
     return Photos(shop, settings, split, list(pictures.all_targets(shop).columns))
 
@@ -114,7 +115,10 @@ def compare(prepared: Photos, results: Results) -> Predictions:
         own[entry.name] = [head.predict(test.layers) for head in heads]
         record(results, prepared.shop.name, test.targets, {entry.name: own[entry.name]})
 
-    Contest(prepared, METRIC, record_own, lambda: on_validation(candidates(prepared))).open(results)
+    def the_books() -> dict[str, float]:
+        return on_validation(candidates(prepared))
+
+    Contest(prepared, METRIC, cases(prepared, "test"), record_own, the_books).open(results)
     return found | own
 
 
@@ -153,6 +157,16 @@ def on_validation(tried: Tried) -> dict[str, float]:
         name: -kl(its.validation.targets, head.predict(its.validation.layers)).mean()
         for name, (_, head, its) in tried.items()
     }
+
+
+def validate(prepared: Photos) -> dict[str, float]:
+    tried = candidates(prepared, entries.entries(prepared.settings))
+    return {name: -float(score) for name, score in on_validation(tried).items()}
+
+
+def cases(prepared: Photos, part: str) -> str:
+    labelled = getattr(prepared.split, part)
+    return digest_of(labelled.ids, prepared.personas, labelled.targets)
 
 
 def export(prepared: Photos) -> Export:

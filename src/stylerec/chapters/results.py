@@ -10,6 +10,7 @@ import pandas as pd
 
 from stylerec.chapters import Settings
 from stylerec.chapters.ownership import mark
+from stylerec.chapters.runs import Record, save_run
 from stylerec.evaluation.intervals import Estimate, mean, paired_difference, paired_lift
 from stylerec.evaluation.ranking import Ranks, ndcg, recall
 from stylerec.evaluation.verdicts import Verdict
@@ -36,6 +37,8 @@ class Results:
         ] = {}  # of a difference: its own setting, and from whom
         self.verdicts: dict[tuple[str, str], Verdict] = {}
         self.contests: dict[str, Contest] = {}  # by data set: what a reader's own model can enter
+        self.cases: dict[str, str] = {}  # by data set: a digest of the cases of the setting ""
+        self.sources: dict[str, str] = {}  # a digest of each file behind the reader's models
 
     def copy(self) -> Results:
         """What is added to it leaves these results alone."""
@@ -119,12 +122,15 @@ class Results:
         return pd.DataFrame(rows, columns=[*KEY, *Estimate._fields, "rival"])
 
     def save(self, output_dir: str | Path) -> None:
-        """Write metrics.csv and verdicts.csv."""
+        """Write metrics.csv and verdicts.csv, and what `stylerec compare` needs."""
         verdicts = pd.DataFrame(list(self.verdicts.values()), columns=Verdict._fields)
         for name, table in (("metrics.csv", self.frame()), ("verdicts.csv", verdicts)):
             with replacing(Path(output_dir) / name) as scratch:
                 table.to_csv(scratch, index=False, float_format="%.6g", lineterminator="\n")
         if self.settings:
+            scores = {(d, m, k): v.mean(axis=0) for (d, m, s, k), v in self.runs.items() if not s}
+            cases = {dataset: self.cases.get(dataset, "") for dataset, _, _ in scores}
+            save_run(Path(output_dir), Record.of(self.settings, cases, self.sources), scores)
             mark(Path(output_dir), self.settings.data)
 
     def _pair(

@@ -11,6 +11,7 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.own import Contest, OwnRecommender
 from stylerec.chapters.results import Results
+from stylerec.chapters.runs import digest_of_users
 from stylerec.chapters.styles import StyleData, split_styles, unsplit
 from stylerec.data import Shop
 from stylerec.evaluation.intervals import Estimate, summarise
@@ -46,7 +47,7 @@ def prepare(shop: Shop, settings: Settings) -> StyleData:
     prepared = split_styles(shop, settings)
     baselines = lists.that_fit(candidates(settings), len(prepared.texts))
     names = [*baselines, *vae_names(prepared), *["ours"] * ("ease" in baselines)]
-    settings.require_export(names + entries.names(settings))
+    entries.require_export(settings, names)
     return prepared
 
 
@@ -144,35 +145,60 @@ def choose_linear(prepared: StyleData) -> tuple[dict[str, Recommender], float]:
     return tuned | {"ours": replace(plain, **point)}, found
 
 
-def compare(prepared: StyleData, results: Results) -> Compared:
-    """The lists. `compare_profiles` has the profiles."""
-    name, settings, test = prepared.shop.name, prepared.settings, prepared.held_out("test")
+def choose(prepared: StyleData) -> Compared:
+    """The book's models, as far as validation takes them."""
     users = prepared.train, prepared.held_out("validation")
-    tuned = lists.tune(candidates(settings), *users)
+    tuned = lists.tune(candidates(prepared.settings), *users)
     scores = {model: cached(lists.validation_ndcg, best, *users) for model, best in tuned.items()}
     if "ease" in tuned:
         linear, scores["ours"] = choose_linear(prepared)
         tuned |= linear
-    ranks = {}
-    for model, vaes in (fitted := fit_vaes(prepared)).items():
-        ranks[model] = [rank_hidden(vae.score, test) for vae in vaes]
-        scores[model] = max(vaes[0].validation_ndcg)
-    for model, best in tuned.items():
+    vaes = fit_vaes(prepared)
+    return Compared(
+        tuned, scores | {n: max(runs[0].validation_ndcg) for n, runs in vaes.items()}, vaes
+    )
+
+
+def fit_own(prepared: StyleData, entry: entries.Entry, seed: int) -> OwnRecommender:
+    return OwnRecommender(entry, seed).fit(prepared.train, prepared.validation)
+
+
+def validation_ndcg(prepared: StyleData, model: Recommender) -> float:
+    return float(ndcg(rank_hidden(model.score, prepared.held_out("validation")), 20).mean())
+
+
+def validate(prepared: StyleData) -> dict[str, float]:
+    own = [fit_own(prepared, e, prepared.settings.seed) for e in entries.entries(prepared.settings)]
+    return choose(prepared).on_validation | {
+        m.entry.name: validation_ndcg(prepared, m) for m in own
+    }
+
+
+def cases(prepared: StyleData, part: str) -> str:
+    return digest_of_users(prepared.held_out(part))
+
+
+def compare(prepared: StyleData, results: Results) -> Compared:
+    """The lists. `compare_profiles` has the profiles."""
+    name, settings, test = prepared.shop.name, prepared.settings, prepared.held_out("test")
+    book, own = choose(prepared), {}
+    ranks = {model: [rank_hidden(v.score, test) for v in vaes] for model, vaes in book.vaes.items()}
+    for model, best in book.tuned.items():
         runs = lists.by_seed(best, settings)
         ranks[model] = [cached(lists.ranks_after_fit, run, prepared.train, test) for run in runs]
     for model in sorted(ranks, key=EXPORTS["03_scr"].split().index):
         results.add_rankings(name, model, ranks[model], ks={20, *settings.ks})
-    own: dict[str, Recommender] = {}
 
     def record_own(entry: entries.Entry, results: Results) -> None:
-        runs = [OwnRecommender(entry, seed).fit(*users) for seed in entry.seeds(settings)]
+        runs = [fit_own(prepared, entry, seed) for seed in entry.seeds(settings)]
         found = [rank_hidden(run.score, test) for run in runs]
         results.add_rankings(name, entry.name, found, ks={20, *settings.ks})
         own[entry.name] = runs[0]
 
-    Contest(prepared, METRIC, record_own, scores.copy).open(results)
-    theirs = {n: float(ndcg(rank_hidden(run.score, users[1]), 20).mean()) for n, run in own.items()}
-    return Compared(tuned | {n: replace(run) for n, run in own.items()}, scores | theirs, fitted)
+    digest = cases(prepared, "test")
+    Contest(prepared, METRIC, digest, record_own, book.on_validation.copy).open(results)
+    scores = book.on_validation | {n: validation_ndcg(prepared, run) for n, run in own.items()}
+    return Compared(book.tuned | {n: replace(run) for n, run in own.items()}, scores, book.vaes)
 
 
 def whole_shop(prepared: StyleData) -> StyleData:

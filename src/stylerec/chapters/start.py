@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from stylerec.chapters import Prepared, Settings
 from stylerec.chapters.results import Results
+from stylerec.chapters.runs import digest_of_users
 from stylerec.data import Clicks, Shop
 from stylerec.evaluation.intervals import Estimate
 from stylerec.evaluation.ranking import ndcg, rank_hidden
@@ -27,6 +28,7 @@ def prepare(shop: Shop, settings: Settings) -> Customers:
 def compare(prepared: Customers, results: Results) -> Estimate:
     """Record both models, and return EASE's lead."""
     name, split, k = prepared.shop.name, prepared.split, prepared.settings.k
+    results.cases[name] = digest_of_users(split.test)
     for label, model in {"popularity": Popularity(), "ease": EASE()}.items():
         ranks = rank_hidden(model.fit(split.train).score, split.test)
         results.add(name, label, f"ndcg@{k}", ndcg(ranks, k))

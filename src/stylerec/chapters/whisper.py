@@ -13,6 +13,7 @@ from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
 from stylerec.chapters.own import Contest, OwnMatcher
 from stylerec.chapters.results import Results
+from stylerec.chapters.runs import digest_of
 from stylerec.data import Shop
 from stylerec.evaluation.ranking import ndcg, rank, recall, reciprocal_rank
 from stylerec.evaluation.splits import Split
@@ -29,7 +30,7 @@ from stylerec.whisper.training import Towers
 from stylerec.words import stems
 
 TABLES = ("requests",)
-METRIC = "recall@10"
+METRIC, CHOSEN_BY = "recall@10", "mrr"
 ONE_NEGATIVE = "lite, one random negative"
 
 
@@ -69,7 +70,7 @@ class Requests(Prepared):
 
 def prepare(shop: Shop, settings: Settings, sampled: bool = True) -> Requests:
     """Unless `sampled` is false, only as many requests are held out as can be scored at once."""
-    settings.require_export([*MATCHERS, *entries.names(settings)])
+    entries.require_export(settings, list(MATCHERS))
     split = split_requests(shop, settings.seed)
     if sampled:
         split = Split(split.train, split.validation.affordable(), split.test.affordable())
@@ -91,10 +92,27 @@ def fit_runs(prepared: Requests, name: str, **changes: Any) -> list[Matcher]:
     return [prepared.study.fit(name, seed, **usual.get(name, {}) | changes) for seed in seeds]
 
 
-def compare(prepared: Requests, results: Results) -> dict[str, Matcher]:
-    """Record each model, and return its first seed. One that fine-tunes must be asked for."""
+def fit_all(prepared: Requests) -> dict[str, list[Matcher]]:
+    """The book's models. One that fine-tunes must be asked for."""
     names = [n for n in MATCHERS if n not in FINE_TUNING or n == prepared.settings.export_model]
-    runs = {name: fit_runs(prepared, name) for name in names}
+    return {name: fit_runs(prepared, name) for name in names}
+
+
+def validate(prepared: Requests) -> dict[str, float]:
+    models = {name: runs[0] for name, runs in fit_all(prepared).items()}
+    for entry in entries.entries(prepared.settings):
+        models[entry.name] = prepared.study.fitted(OwnMatcher(entry, prepared.settings.seed))
+    return {name: validation_mrr(prepared, model) for name, model in models.items()}
+
+
+def cases(prepared: Requests, part: str) -> str:
+    pairs = getattr(prepared.split, part)
+    return digest_of(pairs.requests, pairs.items, pairs.right)
+
+
+def compare(prepared: Requests, results: Results) -> dict[str, Matcher]:
+    """Record each model, and return its first seed."""
+    runs = fit_all(prepared)
     for name in runs:
         record(prepared, results, name, runs[name], prepared.settings.ks)
     models, study = {name: runs[name][0] for name in runs}, prepared.study
@@ -108,7 +126,7 @@ def compare(prepared: Requests, results: Results) -> dict[str, Matcher]:
     def on_validation() -> dict[str, float]:
         return {name: validation_mrr(prepared, model) for name, model in models.items()}
 
-    Contest(prepared, METRIC, record_own, on_validation).open(results)
+    Contest(prepared, METRIC, cases(prepared, "test"), record_own, on_validation).open(results)
     return models | own
 
 
@@ -138,8 +156,8 @@ def record(
             if np.count_nonzero(wanted := whole.per_case(keep)) > 1:
                 hits = whole.per_case(keep & (whole.rank <= 10))
                 values[setting, "recall@10"] = hits[wanted > 0] / wanted[wanted > 0]
-        for key, cases in values.items():
-            found.setdefault(key, []).append(cases)
+        for key, by_case in values.items():
+            found.setdefault(key, []).append(by_case)
     for (setting, metric), seeds in found.items():
         results.add(prepared.shop.name, model, metric, seeds, setting)
 

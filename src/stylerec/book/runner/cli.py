@@ -17,7 +17,8 @@ class EachOnce(argparse.Action):
     def __call__(self, parser: Any, args: argparse.Namespace, pair: Any, flag: Any = None) -> None:
         pairs = getattr(args, self.dest)
         if pair[0] in dict(pairs):
-            hint = "with commas" if pair[0] in ("models", "data") else "with: stylerec sweep"
+            is_list = flag != "-p" or pair[0] in ("models", "data", "ks")
+            hint = "with commas" if is_list else f"with: stylerec sweep --over {pair[0]}"
             parser.error(f"{flag} {pair[0]} is given twice. Give it once, or try several {hint}")
         setattr(args, self.dest, [*pairs, pair])
 
@@ -59,6 +60,32 @@ def parser() -> argparse.ArgumentParser:
     option("--preset", default="book", help="demo, book (the default) or paper")
     option("--stale", action="store_true", help="execute only what is out of date in book/")
     option("--publish", action="store_true", help="also write the pages and metrics into book/")
+
+    purpose = "score a grid of settings on validation, and test only the best"
+    option = with_parameters(command := add("sweep", purpose, "sweep"))
+    option("notebook", metavar="CHAPTER", help="1, 2, 3, 5 or 6")
+    option(
+        "--over",
+        nargs=2,
+        action=EachOnce,
+        default=[],
+        required=True,
+        metavar=("NAME", "VALUES"),
+        help="such as rank 10,20,40, or Mine.size 1,2 for your own class; several give a grid",
+    )
+    option("--preset", default="book", help="demo, book (the default) or paper")
+    option("--out", type=Path, default=Path("outputs"), metavar="DIR", help="default: outputs")
+    option = command.add_mutually_exclusive_group().add_argument
+    option("--jobs", type=int, default=1, metavar="N", help="how many points to run at once")
+    option("--scheduler", metavar="ADDRESS", help="run the points on this Dask cluster")
+
+    purpose = "say what differed between two runs, and give each model's paired difference"
+    option = add("compare", purpose, "compare").add_argument
+    option("a", type=Path, metavar="A", help="a run's folder, such as outputs/06_dpp, or its --out")
+    option("b", type=Path, metavar="B", help="another")
+    option("--pair", nargs=2, metavar="MODEL", help="set one of A's models beside one of B's")
+    option("--metric", metavar="NAME", help="show only this one")
+    option("--out", type=Path, metavar="FILE", help="also write the table to this CSV file")
 
     add("build", "build the site from executed pages").add_argument(
         "--from", dest="runs", type=Path, metavar="DIR", help="use the runs in DIR, and build there"
