@@ -73,14 +73,14 @@ def test_what_differed_is_listed_and_two_models_can_be_paired(capsys):
     assert compare("a b --pair dpp Mine")[["model B", "B - A"]].values.tolist() == [["Mine", 1]]
 
 
-def test_real_runs_are_compared_only_on_the_same_test_cases(root, settings_of, capsys):
+def test_real_runs_are_compared_only_on_the_same_test_cases(shop_folder, settings_of, capsys):
     def run(folder, **changes):
         settings = settings_of("6", data="shop", models="mine.py:Sales", **changes)
         results = Results(settings)
         dpp.compare(dpp.prepare(read_folder(Path("shop")), settings), results, ["popularity"])
         results.save(folder)
 
-    shutil.copytree(root / "data" / "example-shop", "shop")
+    shutil.copytree(shop_folder, "shop")
     shutil.copy(Path(__file__).with_name("mine.py"), ".")
     run("a"), run("other", seed=1)
     with pytest.raises(SystemExit, match=r"(?s)different test cases.*seed 0 -> 1"):

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from stylerec.book.runner.cli import main
 from stylerec.book.runner.grid import waves
-from stylerec.book.runner.sweep import choose
+from stylerec.book.sweeps import Sweep
+from stylerec.chapters.points import Outcome
 
 PLANTED = """
 import os
@@ -40,10 +41,10 @@ OUT = Path("outputs/01_baselines_sweep")
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, root):
+def folder(tmp_path, monkeypatch, shop_folder):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.path", [*sys.path])
-    shutil.copytree(root / "data" / "example-shop", "shop")
+    shutil.copytree(shop_folder, "shop")
     Path("mine.py").write_text(f"{PLANTED}# {tmp_path}")  # so that no test finds another's points
     Path("her_helper.py").write_text("SCALE = 1")
     yield
@@ -175,6 +176,11 @@ def test_no_two_points_of_a_wave_are_the_first_to_need_one_step(sizes):
 
 
 def test_a_model_that_never_moves_does_not_choose_and_lower_kl_wins():
-    scores = pd.DataFrame({"steady": [9, None, 9, 9], "a": [1, None, 3, 2], "b": [2, None, 2, 0]})
-    assert choose(scores, "mpr") == (2, "a") and choose(scores, "kl") == (3, "b")
-    assert choose(scores[["steady"]], "mpr") == (0, "steady")
+    def best(metric, **models):
+        points = zip(*models.values(), strict=True)
+        found = {(n,): Outcome(dict(zip(models, its, strict=True))) for n, its in enumerate(points)}
+        return Sweep(["n"], {(-1,): Outcome(error="it broke")} | found, metric).best
+
+    models = {"steady": [9, 9, 9], "a": [1, 3, 2], "b": [2, 2, 0]}
+    assert best("mpr", **models) == ((1,), "a") and best("kl", **models) == ((2,), "b")
+    assert best("mpr", steady=[9, 9]) == ((0,), "steady")

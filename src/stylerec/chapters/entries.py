@@ -36,7 +36,7 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         given = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
-        return f"{self.place}:{self.name}({given})"
+        return f"{self.place}:{self.name}" + (f"({given})" if given else "")
 
     @property
     def file(self) -> Path | None:

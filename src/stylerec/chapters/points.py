@@ -16,6 +16,8 @@ from stylerec.compute import keep_freed_memory, pick_device
 from stylerec.data.catalogue import data_digests, load
 from stylerec.errors import StyleRecError
 
+type Point = tuple[object, ...]  # a value for each swept name
+
 SWEPT = ("01_baselines", "02_personas", "03_scr", "05_whisper", "06_dpp")
 ONE_AT_A_TIME = threading.Lock()  # a worker's threads share torch's random numbers, and one folder
 
@@ -40,7 +42,9 @@ def validate(chapter: str, settings: Settings, folder: Path) -> Outcome:
             module, device = pipeline(chapter), pick_device(settings.device)
             settings = settings.but(device=device, n_seeds=1, output_dir="")  # validation uses one
             named = [
-                Path(str(v)).expanduser() for k, v in vars(settings).items() if v and k != "data"
+                Path(v).expanduser()
+                for k, v in vars(settings).items()
+                if isinstance(v, str) and v and k != "data"
             ]
             content = [
                 data_digests(settings.data),

@@ -5,6 +5,7 @@ import json
 import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -49,14 +50,9 @@ class Record:
         """Where the `cases` are not known, only the same data and parameters are sure to give them."""
         parameters = {name: value for name, value in vars(settings).items() if name != "output_dir"}
         data = {_label(name): _digest(data_digests(name)) for name in parse(settings.data)}
-        code = {
-            module: code_digest(source.decode(), {})
-            for module, source in sorted(AS_IMPORTED.items())
-            if not module.startswith("stylerec.book")
-        }
         known = {name: digest or _digest([parameters, data]) for name, digest in cases.items()}
         libraries = {"python": platform.python_version(), **versions()}
-        return cls(parameters, data, code | dict(own), known, libraries)
+        return cls(parameters, data, _library() | dict(own), known, libraries)
 
 
 def save_run(folder: Path, record: Record, scores: Scores) -> None:
@@ -75,6 +71,13 @@ def load_run(folder: Path) -> tuple[Record, Scores]:
         raise StyleRecError(
             f"{folder} has no readable {RECORD} and {SCORES} ({error}). Run its chapter again."
         ) from None
+
+
+@cache
+def _library() -> dict[str, str]:
+    """A digest of each module that can decide a score. Comments and layout do not count."""
+    modules = sorted(name for name in AS_IMPORTED if not name.startswith("stylerec.book"))
+    return {name: code_digest(AS_IMPORTED[name].decode(), {}) for name in modules}
 
 
 def _label(name: str) -> str:

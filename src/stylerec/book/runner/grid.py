@@ -11,10 +11,8 @@ from joblib import Parallel, delayed, parallel_config
 
 from stylerec.book.runner.project import Chapter, Project
 from stylerec.chapters import Settings, entries
-from stylerec.chapters.points import Outcome
+from stylerec.chapters.points import Outcome, Point
 from stylerec.errors import StyleRecError, check_name
-
-type Point = tuple[object, ...]  # a value for each swept name
 
 MOST_POINTS = 1000
 NOT_SWEPT = {
