@@ -18,7 +18,7 @@ def show(results: Results) -> None:
                 f"The test of {dataset}, with your own in blue. Lines are 95% intervals.",
                 alt="A dot and an interval for each model, with the value above each dot.",
             )
-            _judge(results, dataset, names)
+            judge(results, dataset, names)
 
 
 def enter(results: Results, kind: type, /, most_items: float = inf, **arguments: Any) -> None:
@@ -40,10 +40,11 @@ def enter(results: Results, kind: type, /, most_items: float = inf, **arguments:
         return page.say(f"{entry.name} will join the table once the exercise above is done.")
     rows = trial.frame(dataset, "").query("metric == @contest.metric")
     page.results_table(rows.sort_values("value", ascending=contest.metric in LOWER_WINS))
-    _judge(trial, dataset, [entry.name])
+    judge(trial, dataset, [entry.name])
 
 
-def _judge(results: Results, dataset: str, names: list[str]) -> None:
+def judge(results: Results, dataset: str, names: list[str]) -> None:
+    """Say how each stands against the book's best."""
     best, metric = results.contests[dataset].best, results.contests[dataset].metric
     gaps = {name: results.get(dataset, name, metric, f"minus {best}") for name in names}
     page.say(

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.special import softmax
 
 from stylerec.chapters.entries import Entry
-from stylerec.chapters.own import OwnHead, OwnMatcher, OwnRecommender
+from stylerec.chapters.own import OwnHead, OwnRecommender
+from stylerec.chapters.whisper import OwnMatcher
 from stylerec.data.boutique import simulate
 from stylerec.data.timed import TimedClicks
 from stylerec.errors import StyleRecError, check_name, every_error

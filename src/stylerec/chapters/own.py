@@ -1,4 +1,7 @@
-"""A reader's own model, as each of the three kinds, and its place in a chapter's comparison."""
+"""A reader's own model, and its place in a chapter's comparison.
+
+`OwnMatcher` is in chapter 5's module, since importing the matchers takes seconds.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -16,8 +19,6 @@ from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
 from stylerec.personas.features import Features, Layers
 from stylerec.recommenders.base import Recommender
-from stylerec.whisper.matchers import Matcher
-from stylerec.whisper.pairs import Pairs
 
 
 @dataclass
@@ -34,20 +35,6 @@ class OwnRecommender(Recommender):
         if len(rows):
             scores[rows] = self.answer(histories[rows], (len(rows), histories.shape[1]))
         return scores
-
-
-@dataclass
-class OwnMatcher(Matcher):
-    entry: Entry
-    seed: int = 0
-
-    def fit(self, train: Pairs, validation: Pairs | None = None) -> Self:
-        self.answer = self.entry.fit(self.seed, train, validation, "score")
-        return self
-
-    def score(self, pairs: Pairs) -> np.ndarray:
-        """She is never shown the answers."""
-        return self.answer(pairs.asking(pairs.requests), pairs.right.shape)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from stylerec.chapters import Prepared, Settings, entries
 from stylerec.chapters.cache import cached
 from stylerec.chapters.exports import Export, hand_over
-from stylerec.chapters.own import Contest, OwnMatcher
+from stylerec.chapters.own import Contest
 from stylerec.chapters.results import Results
 from stylerec.chapters.runs import digest_of
 from stylerec.data import Shop
@@ -57,6 +57,20 @@ class CachedStudy(Study):
         for texts in (pairs.requests, pairs.texts) if model.frozen else ():
             if new := self.frozen.unknown(texts):
                 self.frozen.remember(new, cached(embed, new, self.frozen.source, self.device))
+
+
+@dataclass
+class OwnMatcher(Matcher):
+    entry: entries.Entry
+    seed: int = 0
+
+    def fit(self, train: Pairs, validation: Pairs | None = None) -> Self:
+        self.answer = self.entry.fit(self.seed, train, validation, "score")
+        return self
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        """She is never shown the answers."""
+        return self.answer(pairs.asking(pairs.requests), pairs.right.shape)
 
 
 @dataclass

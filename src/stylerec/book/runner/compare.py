@@ -8,7 +8,6 @@ import pandas as pd
 
 from stylerec.book.runner import pages
 from stylerec.chapters import runs
-from stylerec.chapters.exports import write_csv
 from stylerec.chapters.results import LOWER_WINS
 from stylerec.errors import StyleRecError, check_name
 from stylerec.evaluation.intervals import paired_difference
@@ -34,6 +33,8 @@ def compare(args: Namespace) -> None:
         said += ["", table.to_string(index=False, float_format="{:z.4f}".format), ""]
     print(*said, "low and high are the 95% interval of B - A, over the same test cases.", sep="\n")
     if args.out:
+        from stylerec.chapters.exports import write_csv  # imports torch, which takes seconds
+
         if args.out.exists() and not args.out.read_bytes().startswith(b"dataset,metric,model A,"):
             raise StyleRecError(f"{args.out} is not from compare, and would be lost. Name another.")
         write_csv(tables, args.out)

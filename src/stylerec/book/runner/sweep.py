@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from stylerec.book import yours
 from stylerec.book.runner.grid import grid, outcomes, workers
 from stylerec.book.runner.project import Project
 from stylerec.book.sweeps import Sweep, label
-from stylerec.chapters import Settings, ownership, points, runs
+from stylerec.chapters import Settings, entries, ownership, points, runs
 from stylerec.chapters.exports import write_csv
 from stylerec.chapters.results import Results
 from stylerec.data.catalogue import parse
@@ -61,6 +62,8 @@ def sweep(args: Namespace) -> None:
             print(
                 f"On test, {model}'s {swept.metric} is {swept.on_test(results, point, model):.4f}."
             )
+            if own := entries.names(settings[point]):
+                yours.judge(results, found[point].dataset, own)
             print(f"For its page and its export: {_command(args, settings[point], names)}")
         except StyleRecError as error:
             failures.append(f"The test of the chosen point failed: {error}")
