@@ -42,7 +42,7 @@ lint: $(READY)
 	$(BIN)/actionlint .github/workflows/*.yml
 
 lab: $(READY)
-	$(BIN)/jupyter-lab notebooks
+	$(BIN)/jupyter-lab --ServerApp.root_dir=. notebooks/00_start.ipynb
 
 install: $(READY)
 

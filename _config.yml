@@ -9,12 +9,24 @@ execute:
 
 bibtex_bibfiles: [references.bib]
 
-launch_buttons:
-  binderhub_url: ""
+# With an address here, the site links to it, and each chapter has a Binder button.
+repository:
+  url: ""
+  branch: main
 
 sphinx:
-  extra_extensions: [sphinx-mathjax-offline]
   config:
+    # Jupyter Book's own list, less sphinx_thebe, which logs an error on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - sphinx-mathjax-offline
     html_static_path: [_static]
     myst_heading_anchors: 3
     nb_merge_streams: true

@@ -3,6 +3,7 @@ root: intro
 parts:
   - caption: Chapters
     chapters:
+      - file: get
       - file: 00_start
       - file: 01_baselines
         sections:

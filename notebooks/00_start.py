@@ -30,8 +30,9 @@
 #
 # ## Set-up
 #
-# Every chapter is a program, and this page is what it printed. Its first cell holds the
-# **parameters**: all that you may want to change when you run it yourself.
+# Every chapter is a program, and this page is what it printed. To run it yourself, and to do its
+# exercises, first [get the book](../book/get.md). Its first cell holds the **parameters**: all that
+# you may want to change.
 
 # %% tags=["parameters"]
 data: str = "boutique"  # names or folders, comma-separated; the first is walked through
@@ -261,8 +262,9 @@ right.axvspan(low, high, color=plots.ORANGE, alpha=0.3, zorder=0)
 right.set(xlabel="the mean of a draw", ylabel="draws")
 page.figure(
     figure,
-    "Customers differ a great deal, and their mean far less. The middle 95% of the means is shaded.",
-    alt="A wide histogram of customers' scores, beside a narrow one of means on the same scale.",
+    "Customers differ a great deal, and their mean far less: the scale of NDCG is the same in both. "
+    "The middle 95% of the means is shaded.",
+    alt="A wide histogram of customers' scores, and a narrow one of means on the same scale.",
 )
 
 # %% [markdown]
@@ -293,7 +295,7 @@ paired = bootstrap(personal_ndcg - popular_ndcg, rng)
 unpaired = bootstrap(personal_ndcg, rng) - bootstrap(popular_ndcg, rng)
 for name, gaps in {"paired": paired, "unpaired": unpaired}.items():
     low, high = np.percentile(gaps, [2.5, 97.5])
-    print(f"{name:>8}: from {low:+.3f} to {high:+.3f}, which is {high - low:.3f} wide")
+    print(f"{name:>8}: from {low:+z.3f} to {high:+z.3f}, which is {high - low:.3f} wide")
 
 # %% [markdown]
 # The more alike two models are, the more the pairing helps. Without it you may throw away a real
@@ -335,7 +337,8 @@ for each in [shop, *other_shops]:
 page.results_table(results.frame(setting=""))
 
 # %% [markdown]
-# Every results table in the book reads like that one: a mean, then its 95% interval in brackets.
+# Every results table in the book reads like that one: a mean, then its 95% interval in brackets. In
+# a chart that compares models, a source's method is orange, ours is blue, and any other is grey.
 #
 # ## Run it again
 #
@@ -352,7 +355,8 @@ with TemporaryDirectory() as folder:
 print(executed.cells[-1].outputs[0].text, end="")
 
 # %% [markdown]
-# To get this very page for lists of three, type this in the book's folder, and open `mine.ipynb`.
+# To get this very page for lists of three, type this in [the book's folder](../book/get.md), and
+# open `mine.ipynb`.
 # [The manual](../book/appendix/running.md) has the rest of the tooling.
 #
 # ```bash

@@ -19,6 +19,8 @@
 # [Chapter 1](01_baselines.ipynb) builds the models. This page audits them: which settings were
 # chosen, what the lists look like beyond their accuracy, and how the rest of the Rent the Runway
 # post's remarks fare.
+#
+# Where a figure has several panels, read each one's own axes: their scales usually differ.
 
 # %% tags=["parameters"]
 data: str = "online-retail,rent-the-runway"  # names or folders; the first is walked through

@@ -24,6 +24,8 @@
 # - **VGG16** is VGG11's deeper sibling, trained to name the objects in ImageNet's photos.
 # - **DINOv2** is a transformer that was trained on photos with no labels at all.
 #
+# Where a figure has several panels, read each one's own axes: their scales usually differ.
+#
 # ## Set-up
 
 # %% tags=["parameters"]

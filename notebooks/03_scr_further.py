@@ -20,6 +20,8 @@
 # its two networks, and explains some results by them. We try each one, and add the paper's other
 # baselines and a second shop.
 #
+# Where a figure has several panels, read each one's own axes: their scales usually differ.
+#
 # ## Set-up
 
 # %% tags=["parameters"]
@@ -283,7 +285,8 @@ page.say(f"Those are validation NDCG@20s. The best mean is for: {scores.mean(axi
 # ### Other priors on the latent vector
 #
 # The paper found that a Dirichlet prior on the latent vector did not help. It also replaced the KL
-# term with an **adversary**, a small network that tries to tell latent vectors from plain noise
+# term with an **adversary** ([Makhzani and others, 2015](https://arxiv.org/abs/1511.05644)),
+# a small network that tries to tell latent vectors from plain noise
 # while the encoder tries to fool it. That gained 0.002 in NDCG@20, for five times as many epochs.
 # We let each variant choose between two prices $\beta$, at the usual number of epochs. As in the
 # paper, the adversary is then trained for five times as many.

@@ -124,9 +124,9 @@ show_lists({"some of her items": np.flatnonzero(shown[0])[None]})
 # Why should that work? In training the decoder was always told her styles, so the latent vector had
 # no need to carry them, and the KL term charged for whatever it did carry. So we hope that $\mu$
 # holds the *rest* of her taste: long books, say, or recent ones. That hope is only partly met. In
-# chapter 3's last exercise a stranger's profile did no harm, so $\mu$ does carry her styles. But a
-# real profile is a gentle push, and a one-hot is far from any that the decoder has seen. Step 4
-# shows that half the push does much less than half as much.
+# chapter 3's experiment a stranger's profile did no harm, so $\mu$ does carry her styles. But a
+# real profile is a gentle push, and a one-hot is far from any that the decoder has seen. On `goodbooks`,
+# step 4 shows that half the push does much less than half as much.
 
 # %% tags=["hide-input"]
 boxes = {"her own profile\n(0.9, 0.1, 0.4)": (1.2, 1), "the wanted profile\n(0, 1, 0)": (3.6, 1)}
@@ -354,7 +354,7 @@ for reading, found in {"mean of the rises": rise, "rise in the mean": pooled}.it
     results.put(shop.name, "one-hot", "presence-lift", found, f"by the text encoder, {reading}")
 claim = (
     "injection raises presence by 133%, as the text encoder sees it (we take the mean of the styles' "
-    f"rises; the rise in their mean is {pooled.value:+.0%})"
+    f"rises; the rise in their mean is {pooled.value:+z.0%})"
 )
 page.verdict(results, shop, claim, 1.33, rise, "+.0%")
 
@@ -364,12 +364,12 @@ shares = {
     name: Outcome.of(lists, test, truth).presence.mean(axis=0) for name, lists in runs.items()
 }
 shares = 100 * pd.DataFrame(shares, prepared.styles).sort_values("one-hot")
-axes = shares.plot.barh(color=["#c9c9c9", plots.BLUE], width=0.75, figsize=(plots.WIDTH, 3.4))
+axes = shares.plot.barh(color=[*map(plots.colour_of, shares)], width=0.75)
 axes.set(xlabel="% of the top 20 that truly has the style")
 page.figure(
     axes,
     f"Counted by the true labels, the requested style fills {shares['plain'].mean():.0f}% of a plain "
-    f"list and {shares['one-hot'].mean():.0f}% of an injected one. The paper's measure rises less, "
+    f"list and {shares['one-hot'].mean():.0f}% of an injected one. The paper's measure can rise less, "
     "since it asks whether any of five items has the style, which is often true already.",
     alt="For each style, a bar for its share of plain lists and a bar for its share after injection.",
 )
@@ -386,7 +386,7 @@ page.figure(
 #
 # ## Improve it
 #
-# Re-ranking works on *any* model's scores, so use the best that we have. In chapter 3, that was not
+# Re-ranking works on *any* model's scores, so use the best that we have. On `goodbooks`, that was not
 # SCR.
 #
 # There is also another way to re-rank, for a customer who wants *only* that style. Read her score
@@ -431,12 +431,10 @@ print("The product agrees with the library's.")
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.4), sharex=True)
-colours = [plots.ORANGE, plots.GREY, plots.GREEN, plots.BLUE]
+looks = plots.lines(["one-hot", "rerank", "rerank-ease", "ours"]).values()
 for panel, name in zip(panels, ["NDCG", "style NDCG"], strict=True):
-    for (method, points), colour, marker in zip(curves.items(), colours, "s^Do", strict=True):
-        panel.plot(
-            points["presence"], points[name], marker + "-", color=colour, ms=3.5, label=method
-        )
+    for (method, points), look in zip(curves.items(), looks, strict=True):
+        panel.plot(points["presence"], points[name], label=method, **look)
     panel.axvline(target, color=plots.GREY, linestyle=":")
     panel.set(xlabel="presence", ylabel=name, ylim=0)
 figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)

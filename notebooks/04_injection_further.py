@@ -20,6 +20,8 @@
 # picture of injection, tests what it says of diversity and of opposed styles, and tries three more
 # ways to steer.
 #
+# Where a figure has several panels, read each one's own axes: their scales usually differ.
+#
 # ## Set-up
 
 # %% tags=["parameters"]

@@ -20,6 +20,8 @@
 # changes one thing at a time, builds a larger search, and rebuilds the paper's human study.
 # Fine-tuning is slow on a CPU, so the trials that repeat it many times wait for `slow_trials`.
 #
+# Where a figure has several panels, read each one's own axes: their scales usually differ.
+#
 # ## Set-up
 
 # %% tags=["parameters"]

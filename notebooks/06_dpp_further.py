@@ -20,6 +20,8 @@
 # public data that its authors used, varies what the chapter held fixed, and looks harder at the
 # sampler.
 #
+# Where a figure has several panels, read each one's own axes: their scales usually differ.
+#
 # ## Set-up
 
 # %% tags=["parameters"]
@@ -92,7 +94,7 @@ def show_convergence(checks):
 # | Model | How it scores an item |
 # |---|---|
 # | `dpp-full-rank` | as `dpp` does, with as many traits as items |
-# | `poisson` | Poisson factorisation: a basket blends a few themes, each with its best-sellers |
+# | `poisson` | [Poisson factorisation](https://arxiv.org/abs/1311.1704): a basket blends a few themes |
 # | `associative` | the surest rule that applies, such as "60% of baskets with *a* and *b* hold *c*" |
 # | `logistic-mf` | a dot product of the item's vector and the cart's, trained to answer yes or no |
 #

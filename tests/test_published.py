@@ -75,10 +75,13 @@ def test_the_site_needs_no_network_and_its_generated_parts_are_whole(tmp_path):
     scorecard = BeautifulSoup((folder / "scorecard.html").read_bytes(), "html.parser")
     links = scorecard.select('td a[href*="#verdict"]')
     assert len(links) == sum(len(results(c.name, "verdicts.csv")) for c in CHAPTERS)
+    assert len({link["href"] for link in links}) == len(links)
+    leading = [table.select_one("td").text for table in scorecard.select("p:has(strong) + * table")]
+    assert "factorisation" in leading[0] and "by 12%" in leading[2]
     for link in links:
         file, target = link["href"].split("#")
         marked = BeautifulSoup((folder / file).read_bytes(), "html.parser").find(id=target)
-        assert f"Verdict: {link.text}." in marked.find_next(class_="cell").text
+        assert f"Verdict: {link.text}." in marked.text and marked.text.count("Verdict:") == 1
     for chapter in MAIN:
         assert (folder / "_sources" / chapter.page.name).read_bytes() == chapter.page.read_bytes()
         assert "glossary.html#term-" in (folder / f"{chapter.name}.html").read_text()

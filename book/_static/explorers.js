@@ -1,6 +1,6 @@
 // Draws each <div class="explorer"> from the numbers that the executed chapter left in it.
 // Titles are set as text nodes, never as markup.
-(() => {
+globalThis.explorers = (() => {
   const SVG = ["svg", "line", "circle", "polygon", "text"];
 
   function make(tag, attributes = {}, ...children) {
@@ -27,18 +27,27 @@
     const names = readers.map((_, n) => `Reader ${n + 1}`);
     const reader = make("select", { name: "reader" }, ...options(names));
     const style = make("select", { name: "style" }, ...options(styles));
-    const range = { name: "strength", type: "range", max: strengths.length - 1, value: 0 };
-    const strength = make("input", range);
+    const papers = strengths.indexOf(1);
+    const range = { name: "strength", type: "range", max: strengths.length - 1, value: papers };
+    const [strength, value] = [make("input", range), make("output")];
+    const ends = [`${strengths[0]}: her plain list`, `${strengths.at(-1)}: twice the paper's`];
+    const scale = make("span", { class: "scale" }, ...ends.map((end) => make("span", {}, end)));
     const [history, summary] = [make("p"), make("p", { "aria-live": "polite" })];
     const list = make("ol");
-    const controls = [["Who", reader], ["Asks for", style], ["Strength", strength]];
-    const panel = make("div", { class: "controls" }, ...controls.map((c) => labelled(...c)));
+    const dial = make("label", {}, make("span", {}, "Strength: ", value), strength, scale);
+    const who = [labelled("Who", reader), labelled("Asks for", style)];
+    const panel = make("div", { class: "controls" }, ...who, dial);
+    // After Back, a browser would restore the controls and tell no one.
+    for (const control of [reader, style, strength]) control.autocomplete = "off";
+    for (const control of [reader, style]) control.onkeydown = (event) => event.stopPropagation();
     root.append(panel, history, list, summary);
 
     root.oninput = () => {
       const byStrength = lists[reader.value][style.value];
       const [plain, items] = [byStrength[0], byStrength[strength.value]];
       const fits = (item) => truth[item].includes(Number(style.value));
+      value.textContent = strengths[strength.value];
+      strength.ariaValueText = value.textContent;
       history.textContent = `Her items include: ${readers[reader.value].join("; ")}.`;
       list.replaceChildren(
         ...items.map((item) => {
@@ -212,10 +221,21 @@
     draw();
   }
 
+  const kinds = { injection, basket, vectors };
+
   document.addEventListener("DOMContentLoaded", () => {
-    for (const root of document.querySelectorAll(".explorer")) {
+    for (const root of document.querySelectorAll(".explorer[data-kind]")) {
       root.replaceChildren();
-      ({ injection, basket, vectors })[root.dataset.kind](root, JSON.parse(root.dataset.numbers));
+      kinds[root.dataset.kind](root, JSON.parse(root.dataset.numbers));
     }
   });
+
+  // In JupyterLab a cell's output brings this file with it. The keys are the explorer's, not the editor's.
+  function embed(output, css, kind, numbers) {
+    const root = make("div", { class: "explorer", "data-lm-suppress-shortcuts": "true" });
+    output.append(make("style", {}, css), root);
+    kinds[kind](root, numbers);
+  }
+
+  return { embed };
 })();

@@ -33,7 +33,8 @@ class Browser:
         ]  # its pipe is 3 and 4
         command = [*redirected, BROWSER, *FLAGS.split(), f"--user-data-dir={profile}"]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.session, self.sent, self.phone = {}, 0, False
+        self.session, self.sent, self.phone, self.tab = {}, 0, False, None
+        self.errors = []  # what the open page has logged
 
     def __enter__(self):
         return self
@@ -48,9 +49,14 @@ class Browser:
         self.process.stdin.write(json.dumps(message).encode() + b"\0")
         self.process.stdin.flush()
         while (reply := self._read()).get("id") != self.sent:
-            pass
+            self._note(reply.get("method"), reply.get("params", {}))
         assert "error" not in reply, reply
         return reply["result"]
+
+    def _note(self, event, details):
+        level = details.get("entry", {}).get("level") or details.get("type")
+        if event == "Runtime.exceptionThrown" or level == "error":
+            self.errors.append(details)
 
     def _read(self):
         text = bytearray()
@@ -59,20 +65,31 @@ class Browser:
             text += byte
         return json.loads(text)
 
-    def open(self, file, phone=False):
+    def open(self, file, phone=False, dark=False):
+        """A file, or the address of a server that the test has started."""
         self.session, self.phone = {}, phone
-        tab = self.send("Target.createTarget", url="about:blank")
-        self.session = self.send("Target.attachToTarget", **tab, flatten=True)
+        if self.tab:
+            self.send("Target.closeTarget", **self.tab)
+        self.tab = self.send("Target.createTarget", url="about:blank")
+        self.session = self.send("Target.attachToTarget", **self.tab, flatten=True)
+        self.errors = []
+        self.send("Runtime.enable"), self.send("Log.enable")
+        scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
+        self.send("Emulation.setEmulatedMedia", features=[scheme])
         screen = {"width": 390 if phone else 900, "height": 800, "deviceScaleFactor": 1}
         self.send("Emulation.setDeviceMetricsOverride", **screen, mobile=phone)
         self.send("Emulation.setTouchEmulationEnabled", enabled=phone)
-        self.send("Page.navigate", url=file.as_uri())
-        deadline = time.monotonic() + 60
-        while not self.run("location.protocol == 'file:' && document.readyState == 'complete'"):
-            assert time.monotonic() < deadline, "The page did not load."
-            time.sleep(0.05)
+        self.send("Page.navigate", url=file if isinstance(file, str) else file.as_uri())
+        self.wait("location.protocol != 'about:' && document.readyState == 'complete'")
+        self.run("window.MathJax?.startup.promise.then(() => 0)")
         self._settle()
         return self
+
+    def wait(self, condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not self.run(f"Boolean({condition})"):
+            assert time.monotonic() < deadline, f"This never came true: {condition}"
+            time.sleep(0.05)
 
     def run(self, script):
         done = self.send(

@@ -14,7 +14,7 @@ from stylerec.scr.model import SCR
 from stylerec.scr.profiles import TextEncoder
 
 PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<link rel="stylesheet" href="book.css"><script src="explorers.js"></script>
+<link rel="stylesheet" href="explorers.css"><script src="explorers.js"></script>
 <body style="margin-bottom: 3000px">{explorer}</body>"""
 
 ITEMS = pd.Index([f"i{n}" for n in range(20)])
@@ -33,7 +33,7 @@ def browse(browser, tmp_path, monkeypatch, root):
     monkeypatch.setattr(
         "stylerec.book.page.display", lambda bundle, **_: shown.append(bundle["text/html"])
     )
-    for name in ("explorers.js", "book.css"):
+    for name in ("explorers.js", "explorers.css"):
         shutil.copy(root / "book/_static" / name, tmp_path)
 
     def run(phone=False):
@@ -136,7 +136,9 @@ def test_the_list_is_the_one_that_injection_gives(browse):
     model, readers = SCR(encoder, hidden=8, latent=4, epochs=3).fit(CLICKS), CLICKS.rows([0, 1, 2])
     explorers.injection(model, readers, ["even", "odd"], TITLES, pd.DataFrame(labels))
     page = browse()
-    page.choose(reader=2, style=1)
+    assert page.texts("output") == ["1"] and "her plain list" in page.texts(".scale")[0]
+    page.choose(reader=2, style=1, strength=0)
+    assert page.texts("output") == ["0"]
     plain = page.texts(".title")
     page.choose(strength=4)
     steered, bold = page.texts(".title"), page.texts("strong.title")

@@ -38,10 +38,12 @@ def repulsion(traits: Tensor, baskets: Clicks, titles: np.ndarray) -> tuple[Axes
     squares, (first, second) = (unit @ unit.T) ** 2, np.triu_indices(len(top), k=1)
     order = leaves_list(linkage(1 - squares[first, second].clip(max=1), "average"))
     names = [title[:24] for title in titles[top[order]]]
-    _, axes = plt.subplots(figsize=(plots.WIDTH, 6))
-    look = {"cmap": "Blues", "vmin": 0, "vmax": 1, "cbar_kws": {"label": "squared cosine"}}
+    _, axes = plt.subplots(figsize=(plots.WIDTH, 5.4))
+    bar = {"label": "squared cosine", "location": "top", "aspect": 40}
+    look = {"cmap": "Blues", "vmin": 0, "vmax": 1, "cbar_kws": bar}
     grid = pd.DataFrame(squares[np.ix_(order, order)], names, names)
-    sns.heatmap(grid, xticklabels=True, yticklabels=True, square=True, ax=axes, **look)
+    sns.heatmap(grid, xticklabels=False, yticklabels=True, ax=axes, **look)
+    axes.set(xlabel="the same items, in the same order")
     axes.tick_params(labelsize=8.5, pad=-2)
 
     together, by_chance = _pair_counts(baskets, top)
@@ -80,7 +82,7 @@ def by_shop(scores: pd.DataFrame, highlight: Sequence[str]) -> Figure:
 def rank_curves(searches: Mapping[str, pd.DataFrame]) -> Figure:
     figure, panels = _panels(len(searches))
     for panel, (name, table) in zip(panels, searches.items(), strict=True):
-        table.plot(ax=panel, marker="o", title=name, xlabel="rank", xticks=table.index)
+        plots.curves(table, panel).set(title=name, xlabel="rank", xticks=table.index)
     panels[0].set(ylabel="validation MPR")
     return figure
 

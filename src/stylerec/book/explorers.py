@@ -1,4 +1,4 @@
-"""The numbers behind the site's interactive figures. `book/_static/explorers.js` draws them."""
+"""The numbers behind the interactive figures. `book/_static/explorers.js` draws them."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,13 +10,14 @@ from stylerec.book.page import NO_MATHS, show
 from stylerec.data.clicks import Clicks
 from stylerec.dpp.mixture import MixtureDPP, log_priors
 from stylerec.dpp.models import LowRankDPP
+from stylerec.files import bundle
 from stylerec.recommenders.top import top_items
 from stylerec.scr.model import SCR
 from stylerec.scr.restyler import interpolate
 
 STRENGTHS = np.linspace(0, 2, 9)
 MAX_PRODUCTS = 150
-ELSEWHERE = "This explorer works in the book's site, in a browser that runs JavaScript."
+ELSEWHERE = "This explorer needs JavaScript. In JupyterLab, run its cell to start it."
 
 
 def vectors(toy: pd.DataFrame) -> None:
@@ -70,4 +71,7 @@ def basket(models: Mapping[str, LowRankDPP | MixtureDPP], titles: pd.Series) -> 
 def _show(kind: str, numbers: Mapping[str, object]) -> None:
     packed = json.dumps(numbers, separators=(",", ":"))
     opening = t'<div class="explorer {NO_MATHS}" data-kind="{kind}" data-numbers="{packed}">'
-    show(opening + t"{ELSEWHERE}</div>", ELSEWHERE)
+    static = bundle() / "book" / "_static"  # the site loads these itself
+    css, code = ((static / f"explorers.{end}").read_text("utf-8") for end in ("css", "js"))
+    call = f"explorers.embed(element, ...{json.dumps([css, kind, numbers])});"
+    show(opening + t"{ELSEWHERE}</div>", ELSEWHERE, script=f"{code}\n{call}")

@@ -5,17 +5,17 @@ All text is escaped here, so a product's name shows as typed in the site and in 
 
 import base64
 import html
-import io
+from functools import cache
 from string.templatelib import Interpolation, Template
 
-import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stylerec.book import plots
+from stylerec.book import narrow, plots
 from stylerec.chapters.results import Results
+from stylerec.data import boutique
 from stylerec.data.shop import Shop
 from stylerec.evaluation.intervals import Estimate
 from stylerec.evaluation.verdicts import Verdict, judge
@@ -30,7 +30,20 @@ def say(*sentences: str) -> None:
 
 
 def introduce(shop: Shop, *sentences: str) -> None:
-    say(f"This run uses {shop.name}.", shop.about, *sentences)
+    is_sample = is_simulated(shop) and not shop.simulated
+    say(f"This run uses {shop.name}.", shop.about, boutique.ABOUT * is_sample, *sentences)
+
+
+def is_simulated(shop: Shop) -> bool:
+    """Also a folder from `stylerec sample`, for as long as most of its items are the boutique's."""
+    if shop.simulated or "items" not in shop.tables or "d000" not in shop.item_ids:
+        return shop.simulated
+    return shop.titles().eq(_boutique_titles().reindex(shop.item_ids)).mean() > 0.5
+
+
+@cache
+def _boutique_titles() -> pd.Series:
+    return boutique.simulate().shop.titles()
 
 
 def explain_export(shop: Shop, file: str, *sentences: str) -> None:
@@ -71,11 +84,11 @@ def figure(drawing: Figure | Axes, caption: str, alt: str) -> None:
     """Show a figure with its caption, and `alt` for readers who cannot see it."""
     whole = drawing.get_figure(root=True)
     assert whole is not None
-    image = io.BytesIO()
-    whole.savefig(image, format="png", dpi=130, metadata={"Software": None})
-    plt.close(whole)
-    bundle = {"image/png": base64.b64encode(image.getvalue()).decode(), "text/plain": alt}
-    display(bundle, metadata={"image/png": {"alt": alt}}, raw=True)
+    if plots.scales_differ(whole) and "scale" not in caption:
+        caption += " Each panel has its own scale."
+    wide, phone = (base64.b64encode(image).decode() for image in narrow.both(whole))
+    notes = {"image/png": {"alt": alt}, "phone": phone}  # the site shows that on a narrow screen
+    display({"image/png": wide, "text/plain": alt}, metadata=notes, raw=True)
     show(t'<p class="caption {NO_MATHS}"><em>{caption}</em></p>', caption)
 
 
@@ -87,7 +100,12 @@ def compare(
         outcome = "cannot be told apart from"
     else:
         outcome = "beats" if (gap.low > 0) != lower_wins else "loses to"
-    return f"On {metric}, {model} {outcome} {rival}: the paired difference is {gap:{spec}}."
+    return f"On {metric}, {model} {outcome} {rival}: the paired difference is {gap:{signed(spec)}}."
+
+
+def signed(spec: str) -> str:
+    """The format, made so that what rounds to zero has no minus sign."""
+    return spec.replace("+.", "+z.")
 
 
 def verdict(
@@ -104,7 +122,7 @@ def verdict(
 
     `untestable` says why no figure of ours could decide the claim.
     """
-    if shop.simulated:
+    if is_simulated(shop):
         untestable = "Simulated data is no evidence for or against it."
     word = "not testable here" if untestable else judge(found, claimed, tolerance)
     record = results.verdicts[shop.name, claim] = Verdict(shop.name, claim, claimed, *found, word)
@@ -118,19 +136,21 @@ def verdict(
         "inconclusive": "The interval is too wide to tell.",
         "not testable here": untestable,
     }
-    text = f"The claim: {claim}. On {shop.name} we measure {found:{spec}}. {meaning[word]}"
+    text = f"The claim: {claim}. On {shop.name} we measure {found:{signed(spec)}}. {meaning[word]}"
     markup = (
         t'<div class="verdict {NO_MATHS}"><p><strong>Verdict: {word}.</strong> {text}</p></div>'
     )
     show(markup, f"Verdict: {word}. {text}", verdict={**record._asdict(), "spec": spec})
 
 
-def show(markup: Template, plain: str, **data: object) -> None:
+def show(markup: Template, plain: str, script: str = "", **data: object) -> None:
     """Every value in the template is escaped, unless it is marked as `{value:markup}`.
 
-    `data` stays with the output, for the site to read.
+    `data` stays with the output, for the site to read. JupyterLab runs `script` in the markup's place.
     """
     bundle = _Bundle({"text/html": "".join(map(_escaped, markup)), "text/plain": plain})
+    if script:
+        bundle["application/javascript"] = script
     display(bundle, metadata=data, raw=True)
 
 

@@ -54,19 +54,15 @@ def neighbours(rows: Sequence[Sequence[Image.Image]]) -> Figure:
         axes.imshow(picture)
         axes.axis("off")
     for place, axes in enumerate(grid[0]):
-        axes.set_title(f"match {place}" if place else "query", weight="normal" if place else "bold")
+        axes.set_title(f"no. {place}" if place else "query", weight="normal" if place else "bold")
     return figure
 
 
 def calibration_plot(targets: np.ndarray, predictions: Mapping[str, np.ndarray]) -> Axes:
     _, axes = plt.subplots(figsize=(plots.WIDTH, 3.4))
-    axes.plot([0, 1], [0, 1], color=plots.GREY, linestyle=":", label="perfect")
-    colours = plots.PALETTE[: len(predictions)][::-1]  # the last is ours, and so blue
-    for (name, predicted), marker, colour in zip(
-        predictions.items(), "s^oD", colours, strict=False
-    ):
-        points = calibration(targets, predicted)
-        axes.plot(*points.to_numpy().T, marker=marker, markersize=4, color=colour, label=name)
+    axes.plot([0, 1], [0, 1], color="black", linewidth=0.7, label="perfect")
+    for name, look in plots.lines(predictions).items():
+        axes.plot(*calibration(targets, predictions[name]).to_numpy().T, label=name, **look)
     axes.set(
         xlabel="share that the model predicts", ylabel="share that people gave", aspect="equal"
     )
@@ -86,7 +82,7 @@ def shop_page(shop: Shop, rows: Mapping[str, Sequence[str]]) -> Figure:
             panel.axis("off")
         for panel, item in zip(panels, items, strict=False):
             panel.imshow(squares([shop.picture(item) if item in shop.pictures else blank], 192)[0])
-            name = textwrap.fill(titles[item], 18, max_lines=2, placeholder="…")
-            panel.text(96, 200, name, size=7.5, ha="center", va="top", in_layout=False)
+            name = textwrap.fill(titles[item], 17, max_lines=2, placeholder="…")
+            panel.text(96, 200, name, size=8, ha="center", va="top", in_layout=False)
             panel.set_ylim(262, 0)  # room for the title
     return figure

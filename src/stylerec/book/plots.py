@@ -1,6 +1,8 @@
 """The book's one look, and the plots that more than one chapter draws."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -14,6 +16,11 @@ from matplotlib.figure import Figure
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PALETTE = [BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#000000", "#F0E442"]
 GREY = "#6b6b6b"
+# A model's colour, on every page: ours, and each source's main method. Any other is grey.
+MODELS = {
+    BLUE: "ours ours-large *-best storefront",
+    ORANGE: "ials vgg*-kl scr one-hot one-hot-dial whisper whisper-lite dpp-bayes",
+}
 WIDTH = 7.5  # inches: the width of the page's text
 OTHER_SCRIPTS = (
     *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai"),  # Linux
@@ -39,17 +46,49 @@ def use_theme() -> None:
     sns.set_theme(style="whitegrid", palette=PALETTE, font_scale=0.9, rc=settings)
 
 
+def colour_of(model: str) -> str:
+    found = (c for c, names in MODELS.items() if any(fnmatchcase(model, n) for n in names.split()))
+    return next(found, GREY)
+
+
+def lines(models: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """How to draw each model's line: in its colour, and dashed where another has that too."""
+    looks: dict[str, dict[str, Any]] = {}
+    for model, marker in zip(models, cycle("s^Dov"), strict=False):
+        alike = sum(look["color"] == colour_of(model) for look in looks.values())
+        dashes = ["-", "--", ":", "-."][alike % 4]
+        looks[model] = {"color": colour_of(model), "linestyle": dashes, "marker": marker, "ms": 4}
+    return looks
+
+
+def curves(table: pd.DataFrame, axes: Axes | None = None) -> Axes:
+    """A line for each column, which is a model."""
+    axes = axes or plt.subplots()[1]
+    for model, look in lines(table.columns).items():
+        axes.plot(table[model], label=model, **look)
+    axes.legend()
+    return axes
+
+
+def scales_differ(figure: Figure) -> bool:
+    panels = [p for p in figure.axes if p.axison and p.get_label() != "<colorbar>"]
+    return len({(panel.get_xlim(), panel.get_ylim()) for panel in panels}) > 1
+
+
 def intervals(
     results: pd.DataFrame, metrics: Sequence[str], highlight: Sequence[str] = ()
 ) -> Figure:
-    """A panel per metric, and in it a dot and a 95% interval per model, from `Results.frame`."""
+    """A panel per metric, and in it a dot and a 95% interval per model, from `Results.frame`.
+
+    The names in `highlight` are bold.
+    """
     results = results[results["metric"].isin(metrics)]
     models = list(results["model"].unique())
     size = (WIDTH, 0.9 + 0.38 * len(models))
     figure, axes = plt.subplots(1, len(metrics), figsize=size, sharey=True, squeeze=False)
     for panel, metric in zip(axes[0], metrics, strict=True):
         for row in results[results["metric"] == metric].itertuples():
-            colour, y = BLUE if row.model in highlight else GREY, models.index(row.model)
+            colour, y = colour_of(str(row.model)), models.index(row.model)
             panel.plot([row.low, row.high], [y, y], color=colour, linewidth=2)
             panel.plot(row.value, y, "o", color=colour, markersize=5)
             panel.annotate(
@@ -61,6 +100,8 @@ def intervals(
                 size=8,
             )
         panel.set(xlabel=metric, yticks=range(len(models)), yticklabels=models)
+        for tick, model in zip(panel.yaxis.get_major_ticks(), models, strict=True):
+            tick.label1.set_fontweight("bold" if model in highlight else "normal")
         panel.set_ylim(len(models) - 0.5, -0.7)
         panel.margins(x=0.12)
         panel.locator_params(axis="x", nbins=5)
@@ -117,7 +158,8 @@ def diagram(
         ends = {"patchA": labels[start].get_bbox_patch(), "patchB": labels[end].get_bbox_patch()}
         look = {"arrowstyle": "-|>", "color": GREY, "linewidth": 1.3, **ends}
         axes.annotate("", (xs[end], ys[end]), (xs[start], ys[start]), arrowprops=look)
-    axes.set(xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(min(ys) - 0.4, max(ys) + 0.4))
+    axes.set(xlim=(min(xs) - 0.55, max(xs) + 0.55), ylim=(min(ys) - 0.4, max(ys) + 0.4))
+    axes.set_label("diagram")
     axes.axis("off")
     return axes
 

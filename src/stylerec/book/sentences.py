@@ -52,7 +52,7 @@ def about_the_blend(results: Results, dataset: str, chosen: Mapping[str, float])
     said = [f"Its strongest rival is {rival}.", compare("ours", rival, "ndcg@20", gap, spec="+.4f")]
     if found[simple]:
         lift = results.lift(dataset, "ours", simple, "ndcg@20")
-        said.insert(0, f"Over {simple}, ours changes NDCG@20 by {lift:+.0%}.")
+        said.insert(0, f"Over {simple}, ours changes NDCG@20 by {lift:+z.0%}.")
     if (share := chosen["ease_share"]) == 0:
         return [*said, "Validation gave EASE no share of the blend, so here it is seasonal iALS."]
     return [*said, f"Validation gave EASE {share:.0%} of the blend."]
@@ -101,7 +101,7 @@ def about_wishes(results: Results, dataset: str, group: str) -> list[str]:
         if results.get(dataset, rival, "wish-ndcg", group).value:
             lift = results.lift(dataset, "ours", rival, "wish-ndcg", group)
             outcome = "beats" if lift.low > 0 else "loses to" if lift.high < 0 else "ties with"
-            said.append(f"Ours {outcome} {rival}, at {lift:+.0%}.")
+            said.append(f"Ours {outcome} {rival}, at {lift:+z.0%}.")
     return said
 
 
@@ -132,5 +132,5 @@ def about_mixing(r_hats: pd.Series) -> str:
 def about_gap(model: str, rival: str, gap: Estimate) -> str:
     """A difference in MPR, where under half a point counts as equal."""
     if abs(gap.value) < 0.5:
-        return f"On mpr, {model} is level with {rival}: the paired difference is {gap:+.2f}."
+        return f"On mpr, {model} is level with {rival}: the paired difference is {gap:+z.2f}."
     return compare(model, rival, "mpr", gap, spec="+.2f")

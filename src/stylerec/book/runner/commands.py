@@ -64,8 +64,8 @@ def build(args: Namespace) -> None:
 
 def new(args: Namespace) -> None:
     if args.student:
-        write_for_students(Project(bundle()), args.folder)
-        print(f"Open {args.folder / 'notebooks' / '00_start.ipynb'} in JupyterLab.")
+        write_for_students(Project.find(), args.folder)
+        print(f"In {args.folder}, start `jupyter lab`, and open notebooks/00_start.ipynb.")
         return
     Project(bundle()).copy_to(args.folder)
     print(f"The book is in {args.folder}. From there, try: stylerec run --preset demo")
@@ -86,11 +86,11 @@ def check(args: Namespace) -> None:
 
 
 def status(args: Namespace) -> None:
-    project, problems = Project.find(), []
+    project, problems, trials = Project.find(), [], []
     for chapter in project.chapters():
         chapter.require_one_edit()
         if reason := chapter.trial():
-            problems.append(_held_back(chapter, reason))
+            trials.append(_held_back(chapter, reason))
         elif not chapter.pair_agrees():
             problems.append(f"{chapter.name}: its .py and .ipynb differ")
         elif pages.is_stale(chapter, project.settings([chapter], "book", {})[chapter]):
@@ -98,7 +98,9 @@ def status(args: Namespace) -> None:
         elif pages.with_new_prose(chapter):
             problems.append(f"{chapter.name}: its published prose is out of date")
     if problems:
-        raise StyleRecError("\n".join([*problems, "`make book` mends a stale page or a pair."]))
+        problems.append("To mend that, run `make book`, or: stylerec run --stale --publish")
+    if problems or trials:
+        raise StyleRecError("\n".join([*problems, *trials]))
     print("Every pair agrees, and every published page is up to date.")
 
 

@@ -21,6 +21,7 @@ from stylerec.errors import StyleRecError
 from stylerec.files import replacing
 
 RESULT_FILES = ("metrics.csv", "verdicts.csv")
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
@@ -52,13 +53,16 @@ def compose(chapter: Chapter, executed: NotebookNode, record: Mapping[str, Any])
     """The chapter's cells with the outputs of `executed`, less progress bars and warnings."""
     page = nbformat.v4.new_notebook(cells=deepcopy(chapter.notebook.cells))
     page.metadata.update(
-        kernelspec=chapter.notebook.metadata.kernelspec,
+        kernelspec=KERNEL,  # not the notebook's own, which JupyterLab renames when it saves
         language_info={"name": "python", "pygments_lexer": "ipython3"},
         stylerec=dict(record),
     )
     for cell, ran in zip(code_cells(page), code_cells(executed), strict=True):
         cell.execution_count = ran.execution_count
         cell.outputs = [out for out in ran.outputs if out.get("name") != "stderr"]
+        for output in cell.outputs:  # an explorer's script, which is for JupyterLab
+            if "text/html" in output.get("data", {}):
+                output.data.pop("application/javascript", None)
     if record["parameters"]:
         place = next(n for n, cell in enumerate(page.cells) if has_tag(cell, "parameters"))
         lines = PythonTranslator.codify(

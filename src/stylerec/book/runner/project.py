@@ -15,6 +15,7 @@ import nbformat
 import yaml
 from nbformat import NotebookNode
 
+from stylerec.book.jupyter import section
 from stylerec.book.parameters import Parameter, Value, checked, declared
 from stylerec.data.catalogue import BUILT_IN, folder_of, parse
 from stylerec.errors import StyleRecError, check_name
@@ -22,7 +23,9 @@ from stylerec.files import bundle, require_empty
 
 BOOK_FILES = ("notebooks", "book", "_config.yml")
 PAPERMILLS = ("injected-parameters", "papermill-error-cell-tag")
-BUILD_LEFTOVERS = shutil.ignore_patterns("_build", "outputs", "__pycache__", ".ipynb_checkpoints")
+BUILD_LEFTOVERS = shutil.ignore_patterns(
+    "_build", "_bundle", "outputs", "__pycache__", ".ipynb_checkpoints"
+)
 
 
 def has_tag(cell: NotebookNode, tag: str) -> bool:
@@ -187,8 +190,12 @@ class Project:
         values, settings = self._preset(preset), {}
         for chapter in chapters:
             own = {name: value for name, value in overrides.items() if name in chapter.parameters}
-            given = {**(values.get("all") or {}), **(values.get(chapter.name) or {}), **own}
+            given = section(values, chapter.name) | own
             settings[chapter] = checked(chapter.parameters, given)
+            if chapter.values(settings[chapter]).get("data") == "demo":  # it names that preset
+                own.pop("data", None)
+                quick = section(self._preset("demo"), chapter.name)
+                settings[chapter] = checked(chapter.parameters, given | quick | own)
             data = str(chapter.values(settings[chapter]).get("data", "boutique"))
             for name in parse(data):
                 if name in BUILT_IN and folder_of(name) and "data" not in overrides:
@@ -199,11 +206,14 @@ class Project:
         return settings
 
     def copy_to(self, target: Path) -> None:
+        """The book alone: a shop's files, or a notebook that is not listed, stay behind."""
         require_empty(target)
-        for name in ("notebooks", "book", "data"):
-            shutil.copytree(self.root / name, target / name, ignore=BUILD_LEFTOVERS)
+        shutil.copytree(self.root / "book", target / "book", ignore=BUILD_LEFTOVERS)
+        shutil.copytree(bundle() / "data/example-shop", target / "data/example-shop")
+        shutil.copytree(self.root / "notebooks/presets", target / "notebooks/presets")
+        for path in (path for chapter in self.chapters() for path in chapter.saved):
+            shutil.copy(path, target / "notebooks")
         shutil.copy(self.root / "_config.yml", target)
-        (target / "data" / "manifest.tsv").unlink()  # the installed one is the one that counts
 
     def _contents(self) -> list[str]:
         """The pages, and patterns of pages, in book/_toc.yml."""
@@ -225,8 +235,8 @@ class Project:
             raise StyleRecError(
                 f"The preset {name} must list parameters under `all` or a notebook."
             )
-        for section in values:
+        for key in values:
             check_name(
-                section, ["all", *(p.stem for p in self.root.glob("notebooks/[0-9]*"))], "notebook"
+                key, ["all", *(p.stem for p in self.root.glob("notebooks/[0-9]*"))], "notebook"
             )
         return values

@@ -1,31 +1,35 @@
 """The scorecard's tables, made from the verdicts that the pages show."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-import nbformat
 from nbformat import NotebookNode
 
+from stylerec.book.page import signed
+from stylerec.book.runner.pages import code_cells
 from stylerec.evaluation.verdicts import Verdict
 
 HEADER = "| The claim | Theirs | Ours, with its 95% interval | Verdict |\n|---|---|---|---|"
 
 
-def mark_verdicts(page: NotebookNode, name: str) -> list[str]:
-    """Put a link's target before each cell that shows a verdict, and return a table row for each."""
-    cells, rows = [], []
-    for number, cell in enumerate(page.cells):
-        notes = [output.get("metadata", {}) for output in cell.get("outputs", [])]
-        if found := [dict(note["verdict"]) for note in notes if "verdict" in note]:
-            target = f"verdict-{name}-{number}".replace("_", "-")
-            cells.append(nbformat.v4.new_raw_cell(f'<span id="{target}"></span>'))
-            cells[-1].metadata["format"] = "text/html"
-            rows += [
-                _row(f"{name}.html#{target}", data.pop("spec"), Verdict(**data)) for data in found
-            ]
-        cells.append(cell)
-    page.cells = cells
+class Row(NamedTuple):
+    page: str
+    claim: str
+    text: str
+
+
+def mark_verdicts(page: NotebookNode, name: str) -> list[Row]:
+    """Make each verdict on a page a link's target, and return a table row for each."""
+    outputs, rows = [output for cell in code_cells(page) for output in cell.outputs], list[Row]()
+    for output in outputs:
+        if data := dict(output.get("metadata", {}).get("verdict", {})):
+            target = f"verdict-{len(rows) + 1}"
+            output.data["text/html"] = output.data["text/html"].replace(
+                "<div ", f'<div id="{target}" ', 1
+            )
+            text = _row(f"{name}.html#{target}", signed(data.pop("spec")), Verdict(**data))
+            rows.append(Row(name, data["claim"], text))
     return rows
 
 
@@ -42,14 +46,22 @@ def _row(address: str, spec: str, row: Verdict) -> str:
     return f"| {claim} | {theirs if row.claimed else 'none given'} | {ours} | {link} |"
 
 
-def fill_in(scorecard: Path, rows: Mapping[str, list[str]]) -> None:
-    """Replace each line such as `% verdicts: 03 04` by a table of those chapters' verdicts."""
+def fill_in(scorecard: Path, rows: list[Row]) -> None:
+    """Replace each line such as `% verdicts: 03 04` by a table of those chapters' verdicts.
+
+    With `| PATTERN` after it, a line takes only the matching claims of the chapters' own pages.
+    A verdict goes in the first table that takes it.
+    """
+    waiting = list(rows)
 
     def table(line: re.Match[str]) -> str:
-        wanted = tuple(line[1].split())
-        return "\n".join(
-            [HEADER, *(r for name in rows if name.startswith(wanted) for r in rows[name])]
-        )
+        chapters, _, pattern = line[1].partition(" | ")
+        taken = [row for row in waiting if row.page.startswith(tuple(chapters.split()))]
+        if pattern:
+            own = [row for row in taken if not row.page.endswith("_further")]
+            taken = [row for row in own if re.search(pattern, row.claim)]
+        waiting[:] = [row for row in waiting if row not in taken]
+        return "\n".join([HEADER, *(row.text for row in taken)]) if taken else "None in this run."
 
     text = re.sub(r"^% verdicts: (.*)$", table, scorecard.read_text("utf-8"), flags=re.MULTILINE)
     scorecard.write_text(text, "utf-8")

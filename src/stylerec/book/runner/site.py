@@ -1,20 +1,21 @@
 """Builds the static site from executed pages. Nothing is executed here."""
 
-import base64
-import hashlib
-import html
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import yaml
 from nbformat import NotebookNode
 
-from stylerec.book.runner import glossary, pages, reference, scorecard
+from stylerec.book.runner import archive, figures, glossary, pages, reference, scorecard
 from stylerec.book.runner.findings import draw_findings
 from stylerec.book.runner.project import BUILD_LEFTOVERS, Chapter, Project, has_tag
 from stylerec.errors import StyleRecError
+
+BINDER = "https://mybinder.org"
 
 
 def build(project: Project, runs: Path | None = None) -> Path:
@@ -28,9 +29,10 @@ def build(project: Project, runs: Path | None = None) -> Path:
             _take_runs(chapters, runs, book)
         downloads = {c.page.name: _executed_page(c, book) for c in chapters}
         _write_generated_parts(project, book)
+        config = _configure(project, book)
 
         command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-        command += [str(book), "--config", str(project.root / "_config.yml")]
+        command += [str(book), "--config", str(config)]
         command += ["--path-output", scratch, "--warningiserror", "--keep-going", "--quiet"]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
@@ -41,7 +43,8 @@ def build(project: Project, runs: Path | None = None) -> Path:
         shutil.copytree(Path(scratch) / "_build" / "html", site)
     for name, notebook in downloads.items():  # as executed, with none of the site's own markup
         (site / "_sources" / name).write_bytes(notebook)
-        _add_alt_text(pages.read(site / "_sources" / name), (site / name).with_suffix(".html"))
+        script = f"saveNotebook({json.dumps(name)}, {json.dumps(notebook.decode())});"
+        (site / "_sources" / f"{name}.js").write_text(script, "utf-8")  # see book.js
     return site / "index.html"
 
 
@@ -61,13 +64,16 @@ def _executed_page(chapter: Chapter, book: Path) -> bytes:
 
 def _write_generated_parts(project: Project, book: Path) -> None:
     """Finish each page, and fill in whichever of the generated pages this book has."""
-    appendix, records, verdicts = book / "appendix", {}, {}
+    appendix, records, verdicts = book / "appendix", {}, []
+    if (intro := book / "intro.md").exists():
+        figures.fill_in(book, intro)
     for chapter in project.chapters():
         page = pages.read(path := book / chapter.page.name)
         records[chapter.name] = page.metadata.get("stylerec", {})
-        verdicts[chapter.name] = scorecard.mark_verdicts(page, chapter.name)
+        verdicts += scorecard.mark_verdicts(page, chapter.name)
         if (appendix / "glossary.md").exists():
             glossary.link_first_uses(page, glossary.read_terms(appendix / "glossary.md"))
+        figures.as_markup(book, page)
         _finish(page)
         pages.write(page, path)
     reference.write_parameters(project, appendix / "parameters.md")
@@ -78,17 +84,33 @@ def _write_generated_parts(project: Project, book: Path) -> None:
     if (book / "scorecard.md").exists():
         scorecard.fill_in(book / "scorecard.md", verdicts)
     if (book / "findings.yml").exists():
-        draw_findings(book)
+        _replace(intro, "% findings", draw_findings(book))
+    if (book / "get.md").exists():
+        wheel = archive.write_downloads(project, book / "_static")
+        _replace(book / "get.md", "stylerec-*.whl", wheel)
 
 
-def _add_alt_text(page: NotebookNode, built: Path) -> None:
-    """MyST-NB ignores an output's own alt text. It writes the file's name, a hash of the picture."""
-    markup = built.read_text("utf-8")
-    for output in (output for cell in pages.code_cells(page) for output in cell.outputs):
-        if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
-            name = hashlib.sha256(base64.b64decode(output.data["image/png"])).hexdigest()
-            markup = markup.replace(f'alt="_images/{name}.png"', f'alt="{html.escape(alt)}"')
-    built.write_text(markup, "utf-8")
+def _configure(project: Project, book: Path) -> Path:
+    """_config.yml, with a link and a Binder button if it gives the repository's address."""
+    config = yaml.safe_load((project.root / "_config.yml").read_bytes())
+    repository = config.get("repository") or {}
+    if address := repository.get("url"):
+        sphinx = config.setdefault("sphinx", {}).setdefault("config", {})
+        sphinx.setdefault("html_theme_options", {}).update(
+            repository_url=address,
+            repository_branch=repository.get("branch", "main"),
+            path_to_docs="notebooks",
+            use_repository_button=True,
+            launch_buttons={"binderhub_url": BINDER, "notebook_interface": "jupyterlab"},
+        )
+        _replace(book / "get.md", "% repository", f"The book's repository is <{address}>.")
+    (path := book.parent / "_config.yml").write_text(yaml.safe_dump(config), "utf-8")
+    return path
+
+
+def _replace(page: Path, old: str, new: str) -> None:
+    if page.exists():
+        page.write_text(page.read_text("utf-8").replace(old, new), "utf-8")
 
 
 def _finish(page: NotebookNode) -> None:

@@ -1,5 +1,6 @@
 """The students' copy of the notebooks: the stubs, hints and checks, without the solutions."""
 
+import re
 import shutil
 from copy import deepcopy
 from pathlib import Path
@@ -8,7 +9,7 @@ import jupytext
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
-from stylerec.book.runner.project import Chapter, Project, has_tag
+from stylerec.book.runner.project import BUILD_LEFTOVERS, Chapter, Project, has_tag
 from stylerec.files import require_empty
 
 
@@ -22,16 +23,26 @@ def without_solutions(chapter: Chapter) -> NotebookNode:
         elif not has_stub:
             notebook.cells.append(new_code_cell("# Your experiment goes here."))
         if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None  # the teacher's may hold answers
             has_stub = has_tag(cell, "exercise")
     return notebook
 
 
 def write_for_students(project: Project, target: Path) -> None:
-    """The notebooks, and the appendix that they link to. The executed pages hold solutions."""
+    """A book that `stylerec run` finds, less the executed pages, since they hold the solutions."""
     require_empty(target)
-    shutil.copytree(project.root / "book" / "appendix", target / "book" / "appendix")
-    (target / "notebooks").mkdir()
-    for chapter in project.chapters():
+    chapters = project.chapters()
+    for chapter in chapters:
+        chapter.require_one_edit()
+    for name in ("book/appendix", "notebooks/presets"):
+        shutil.copytree(project.root / name, target / name, ignore=BUILD_LEFTOVERS)
+    for name in ("book/_toc.yml", "book/get.md", "_config.yml"):
+        if (project.root / name).exists():
+            shutil.copy(project.root / name, target / name)
+    for page in target.glob("book/appendix/*.md"):
+        text = re.sub(r"\]\(\.\./(?=\w+\.ipynb)", "](../../notebooks/", page.read_text("utf-8"))
+        page.write_text(text, "utf-8")
+    for chapter in chapters:
         notebook = without_solutions(chapter)
         for path in Chapter(target, chapter.name).pair:
             jupytext.write(notebook, path)
