@@ -119,7 +119,7 @@ def test_on_a_phone_nothing_overlaps_or_is_squeezed(draw):
     texts = [text for panel in figure.axes for text in panel.texts if text.get_text()]
     boxes = [part.get_window_extent() for part in [*texts, *figure.legends]]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
-    assert all(0 <= box.x0 and box.x1 <= figure.bbox.width for box in boxes)
+    assert all(box.x0 >= 0 and box.x1 <= figure.bbox.width for box in boxes)
 
 
 def test_a_claim_about_other_data_gets_no_verdict_and_says_why(shown):

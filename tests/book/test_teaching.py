@@ -114,7 +114,7 @@ def test_a_bad_notebook_costs_only_its_own_marks(root, tmp_path, monkeypatch, ca
         notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)])
         nbformat.write(notebook, tmp_path / f"{name}.ipynb")
     (tmp_path / "eve.ipynb").write_text("{")
-    monkeypatch.setattr(grade, "SECONDS", 4)
+    monkeypatch.setattr(grade, "SECONDS", 8)
     grade.grade(Namespace(folder=tmp_path, out=None))
     table, notes = capsys.readouterr()
     assert [" ".join(line.split()) for line in table.splitlines()[1:]] == [

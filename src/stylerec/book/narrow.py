@@ -21,7 +21,7 @@ def both(figure: Figure) -> tuple[bytes, bytes]:
     figure.savefig(wide := io.BytesIO(), format="png", dpi=130, metadata={"Software": None})
     with warnings.catch_warnings(action="ignore"):  # very long labels leave a phone no margins
         reflow(figure)
-        figure.savefig(phone := io.BytesIO(), format="webp", dpi=180)
+        figure.savefig(phone := io.BytesIO(), format="webp", dpi=170, pil_kwargs={"quality": 70})
     plt.close(figure)
     return wide.getvalue(), phone.getvalue()
 
@@ -46,7 +46,9 @@ def reflow(figure: Figure) -> None:
 
 def _make_room(figure: Figure) -> None:
     """Wrap the long labels at the side, and turn those below that run into each other."""
+    figure.set_layout_engine("constrained", h_pad=0.08 if len(figure.axes) < 8 else None)
     for panel in figure.axes:
+        panel.xaxis.label.set_text(textwrap.fill(panel.get_xlabel(), 34))
         names = [label.get_text() for label in panel.get_yticklabels()]
         if any(len(name) > 24 for name in names):
             panel.set_yticks(panel.get_yticks(), [textwrap.fill(n, 24) for n in names], size=8.5)
@@ -74,7 +76,7 @@ def _stack(part: FigureBase) -> float:
         panel.set_subplotspec(grid[number])
         if panel.get_shared_y_axes().joined(panel, panels[0]):
             panel.tick_params(labelleft=True)
-            panel.set_ylabel(panel.get_ylabel() or panels[0].get_ylabel(), visible=True)
+        panel.set_ylabel(panel.get_ylabel() or panels[0].get_ylabel(), visible=True)
     return 0.85 * grid.nrows / rows
 
 
