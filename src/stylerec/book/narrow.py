@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, FigureBase
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.gridspec import GridSpec
 from matplotlib.legend import Legend
 from matplotlib.text import Annotation
@@ -60,7 +60,7 @@ def _make_room(figure: Figure) -> None:
             panel.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
 
 
-def _stack(part: FigureBase) -> float:
+def _stack(part: Figure | SubFigure) -> float:
     """Charts go in a column, and a long row of pictures in threes. Returns the growth in height."""
     panels = [panel for panel in part.axes if panel.get_label() != "<colorbar>"]
     places = [place for panel in panels if (place := panel.get_subplotspec())]
@@ -100,7 +100,7 @@ def _put_under(legend: Legend, figure: Figure) -> float:
     columns = max(1, min(3, LETTERS // (6 + max(map(len, names), default=0))))
     legend.remove()
     figure.legend(
-        legend.legend_handles,  # type: ignore[arg-type]
+        [*filter(None, legend.legend_handles)],
         names,
         title=legend.get_title().get_text() or None,
         loc="outside lower center",
