@@ -33,7 +33,7 @@ def as_markup(book: Path, page: NotebookNode) -> None:
 def fill_in(book: Path, intro: Path) -> None:
     """Replace a line such as `% picture: 07_storefront Headed rows` by that page's figure.
 
-    It is the least tall of those whose alt text starts with these words.
+    It is the last of those whose alt text starts with these words.
     """
 
     def picture(line: re.Match[str]) -> str:
@@ -41,7 +41,7 @@ def fill_in(book: Path, intro: Path) -> None:
         outputs = _figures(pages.read(path)) if path.exists() else []
         if not (found := [output for output in outputs if _alt(output).startswith(line[2])]):
             raise StyleRecError(f"book/{intro.name} asks for a figure that is not there: {line[0]}")
-        return _of_output(book, min(found, key=lambda o: Image.open(io.BytesIO(_png(o))).height))
+        return _of_output(book, found[-1])
 
     intro.write_text(
         re.sub(r"(?m)^% picture: (\S+) (.*)$", picture, intro.read_text("utf-8")), "utf-8"
@@ -57,14 +57,9 @@ def _alt(output: NotebookNode) -> str:
     return output.get("metadata", {}).get("image/png", {}).get("alt", "")
 
 
-def _png(output: NotebookNode) -> bytes:
-    return base64.b64decode(output.data["image/png"])
-
-
 def _of_output(book: Path, output: NotebookNode) -> str:
-    return markup(
-        book, _alt(output), _png(output), base64.b64decode(output.metadata.get("phone", ""))
-    )
+    both = output.data["image/png"], output.metadata.get("phone", "")
+    return markup(book, _alt(output), *map(base64.b64decode, both))
 
 
 def _write(book: Path, picture: bytes, suffix: str) -> tuple[str, str]:
