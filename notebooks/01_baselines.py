@@ -29,8 +29,8 @@
 # - write recent popularity, item cosine, the post's carousel model, implicit ALS and EASE;
 # - make any of them follow the season, and compare them fairly.
 #
-# **You need** [chapter 0](00_start.ipynb), and [matrix products and conditional
-# probability](../book/appendix/maths.md). **Time:** about two hours.
+# **You need** [chapter 0](00_start.ipynb), and [matrix products](../book/appendix/maths.md#matrices)
+# and [conditional probability](../book/appendix/maths.md#probability). **Time:** about two hours.
 #
 # ## Set-up
 
@@ -404,8 +404,8 @@ for name in rental_scores:
     print(f"{name}: {ndcg(rental_scores[name], R[back], wanted):.4f}")
 
 # %% [markdown]
-# Set the occasions beside plain popularity, and every score beside the gift shop's. Rentals are a
-# hard case, for two reasons.
+# Set the occasions beside plain popularity, and every score beside the gift shop's. Real rentals are
+# a hard case, for two reasons.
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.6))
@@ -421,8 +421,8 @@ right.set(
 )
 page.figure(
     figure,
-    f"{sizes.get(1, 0):.0%} of customers appear once, so there is little taste to learn. And the stock "
-    f"turns over: of one quarter's 100 most rented, {staying[-1]} are still among them "
+    f"{sizes.get(1, 0):.0%} of customers appear once, and so have little taste to learn. As for the "
+    f"stock, of one quarter's 100 most rented, {staying[-1]} are still among them "
     f"{3 * (len(tops) - 1)} months on.",
     alt="A bar chart of rentals per customer, and a line of how many top garments stay at the top.",
 )
@@ -431,8 +431,9 @@ page.figure(
 # ### Step 7: implicit ALS
 #
 # Back to the gift shop, for the baseline that the post recommends to newcomers: implicit **matrix
-# factorisation**, or its relative for star ratings, SVD++. We build the standard form (Hu, Koren and
-# Volinsky, 2008), known as implicit ALS, or **iALS**. Nobody names the themes now. Each customer $u$
+# factorisation**, or its relative for star ratings, SVD++. We build the standard form ([Hu, Koren and
+# Volinsky, 2008](https://doi.org/10.1109/ICDM.2008.22)), known as implicit ALS, or **iALS**. Nobody
+# names the themes now. Each customer $u$
 # gets a short vector $p_u$, and each item $i$ a vector $v_i$. Their entries are called **factors**,
 # and her score for the item is the dot product $p_u \cdot v_i$.
 #
@@ -644,7 +645,8 @@ for each in shops:
     )
 
 # %% [markdown]
-# Notice how well a plain list of recent best-sellers does. It knows nothing about her, but it is the
+# In the gift shop, a plain list of recent best-sellers does well. It knows nothing about her, but it
+# is the
 # only model so far that knows what month it is. That counts for most when the test period is a season
 # of its own, such as the weeks before Christmas, so its figures need not match validation's.
 #
@@ -775,7 +777,7 @@ page.figure(
 
 # %% [markdown]
 # Shuffling does not flatter every model. It spreads the test over the whole year, and so hides the
-# worth of knowing what sells *now*. You would never have found the season.
+# worth of knowing what sells *now*. In a shop with seasons, you would never have found them.
 #
 # ## On your own shop
 #

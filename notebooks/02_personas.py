@@ -31,7 +31,8 @@
 # - reuse a trained network by giving it a new last layer;
 # - judge a score by putting a floor beneath it and a panel of people beside it.
 #
-# **You need** [logarithms and the softmax](../book/appendix/maths.md), and to know that a neural
+# **You need** [logarithms](../book/appendix/maths.md#logarithms) and [the
+# softmax](../book/appendix/maths.md#from-scores-to-probabilities), and to know that a neural
 # network is a stack of layers trained by gradient steps. **Time:** about 40 minutes.
 #
 # ## Set-up

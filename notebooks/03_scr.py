@@ -31,8 +31,9 @@
 # - write a conditional variational autoencoder, its loss and its training loop;
 # - see how a published gain depends on its baseline, and build a simpler model to set beside it.
 #
-# **You need** [chapter 1](01_baselines.ipynb), [logarithms and the
-# softmax](../book/appendix/maths.md), and to have trained a small network in PyTorch. **Time:**
+# **You need** [chapter 1](01_baselines.ipynb), [logarithms](../book/appendix/maths.md#logarithms) and
+# [the softmax](../book/appendix/maths.md#from-scores-to-probabilities), and to have trained a small
+# network in PyTorch. **Time:**
 # about two hours.
 #
 # ## Set-up
@@ -75,7 +76,7 @@ import matplotlib.pyplot as plt
 
 from stylerec.book import chapter, page, plots, sentences, yours
 from stylerec.book.exercises import check
-from stylerec.chapters import scr, style_lessons
+from stylerec.chapters import arrivals, scr, style_lessons
 from stylerec.data import load_all
 from stylerec.recommenders.carousels import attributes
 from stylerec.recommenders.titled import TitledEASE
@@ -84,7 +85,7 @@ from stylerec.scr.vae import ClickBatch
 
 results = chapter.start(globals())
 settings = results.settings
-shop, *other_shops = load_all(data, scr.TABLES)
+shop, *other_shops = load_all(data, arrivals.TABLES)
 
 # %% [markdown]
 # ## The problem
@@ -158,7 +159,7 @@ arrows = [(0, 1), (1, 2), (2, 4), (2, 6), (3, 4), (4, 5), (5, 6), (6, 7)]
 page.figure(
     plots.diagram(boxes, arrows, learnt=[1, 4, 6]),
     "SCR, with the length of each vector for one user. The blue boxes are neural networks, and the "
-    "bottom row is the click VAE.",
+    "path from her clicks is the click VAE.",
     alt="Texts pass through the text encoder to a style profile, which feeds both halves of the VAE.",
 )
 
@@ -486,8 +487,9 @@ print("The profiles, the scores, the loss and the propagated labels agree with t
 #
 # ## Judge it
 #
-# The paper reports an NDCG@20 of 0.157 for SCR, and 0.140 for a plain VAE with no profile (Liang
-# and others, 2018). Scores do not travel between data sets, but that gain of 12% might. We add
+# The paper reports an NDCG@20 of 0.157 for SCR, and 0.140 for a plain VAE with no profile ([Liang and
+# others, 2018](https://arxiv.org/abs/1802.05814)). Scores do not travel between data sets, but that
+# gain of 12% might. We add
 # chapter 1's baselines, and now use the test users. (The paper also beats a linear model, cSLIM,
 # which is on [the companion page](03_scr_further.ipynb).)
 #
@@ -532,7 +534,7 @@ if prepared.styles:
     page.verdict(results, shop, "SCR beats Liang's VAE by 12% in NDCG@20", 0.12, gain, "+.1%")
     alone = results.lift(shop.name, "scr", "vae-cf", "ndcg@20")
     page.say(
-        f"But is that the profile's doing? Over the ablation, vae-cf, SCR's change is {alone:+.1%}.",
+        f"But is that the profile's doing? Over the ablation, vae-cf, SCR's change is {alone:+z.1%}.",
         "So we find no sign that style helps. Look to the network's other settings."
         if alone.low <= 0
         else "So here the profile itself helps.",
@@ -551,7 +553,8 @@ for rival in [name for name in ("ials", "ease") if name in compared.tuned]:
 #
 # ## Improve it
 #
-# When a linear model does this well, build on that. Chapter 1's **EASE** predicts each item from
+# Where a linear model does well, as on `goodbooks`, build on that. Chapter 1's **EASE** predicts each
+# item from
 # all the others, with one matrix of weights $B$: her scores are her row of clicks times $B$. With
 # $P = (X^\top X + \lambda I)^{-1}$, the weights are $B_{ij} = -P_{ij} / P_{jj}$, and 0 on the
 # diagonal. We change three things.
@@ -673,6 +676,74 @@ if prepared.styles:
     page.verdict(results, shop, claim, claimed, removed, "+.0%")
 
 # %% [markdown]
+# ## New arrivals
+#
+# Every model so far has weights for each item, which it learns from that item's clicks. An item that
+# came in this morning has none, so is never recommended. This is the **cold start** problem, and in
+# fashion, where much of the stock is new, it is a large one.
+#
+# A new item does have a description. So we *link* it to the old items that it most resembles, and score
+# it for a user by adding up its links to her items. For likeness we take the cosine of two items' TF-IDF
+# vectors, which we made above: it is high if they share rare words. To try that, we pretend that every
+# fifth item is new, and hide all its clicks.
+
+# %% tags=["build"]
+is_new = np.arange(X.shape[1]) % 5 == 0
+described = sparse.csr_array(mentions.T)  # items × stems; each row has length 1
+likeness = (described[is_new] @ described[~is_new].T).toarray()  # new items × old items
+
+
+def nearest(likeness, count):
+    floor = np.sort(likeness, axis=1)[:, [-count]]
+    return likeness * (likeness >= floor)  # all but each row's best become 0
+
+
+links = nearest(likeness, 30)
+titles[is_new][0], titles[~is_new][np.argsort(-links[0])[:3]].tolist()
+
+# %% [markdown]
+# Two changes help. A vague description is a little like everything, so it collects points from every
+# history. Squaring favours the close links, and scaling each new item's links to length 1 gives all the
+# same total. Then the clicks can help after all: we also link the new item to whatever is clicked by the
+# *users* of its neighbours, even if that shares no word with it.
+
+
+# %% tags=["build"]
+def unit(rows):
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-9)
+
+
+close = unit(nearest(likeness, 60) ** 2)
+shares = (
+    X[:, ~is_new] / np.sqrt(X.sum(axis=1))[:, None]
+)  # users × old items; a heavy user counts less
+with_company = close + 0.5 * unit(nearest((close @ shares.T) @ shares, 60))
+
+everything = shown + hidden
+judged = everything[everything[:, is_new].sum(axis=1) > 0]  # the users who clicked a new item
+history, wanted = judged[:, ~is_new], judged[:, is_new]
+for name, its in {"plain": links, "close": close, "with company": with_company}.items():
+    found = top_20(history @ its.T, 0 * wanted)  # she has seen none of them
+    print(f"{name}: validation NDCG@20 {ndcg(found, wanted):.3f}")
+
+# %% [markdown]
+# The library's version, `ours`, can add a likeness in styles and in photos to that in words. Validation
+# items choose its settings, and the plain version's number of neighbours. The test is on other items
+# again. Only the new items are ranked, so these figures cannot be compared with the ones above.
+
+# %% tags=["hide-input"]
+launched, why_not = arrivals.attempt(shop, settings, results)
+if launched:
+    page.results_table(results.frame(shop.name, arrivals.SETTING))
+    gap = results.difference(shop.name, "ours", "tfidf-neighbours", "ndcg@10", arrivals.SETTING)
+    page.say(page.compare("ours", "tfidf-neighbours", "ndcg@10", gap))
+else:
+    page.say(f"New arrivals cannot be tested on {shop.name}. {why_not}")
+
+# %% [markdown]
+# Books are an easy case, since a sequel's title and description name its series and its author. And
+# `goodbooks`' genres come from readers' shelves, which a truly new book would not have yet.
+#
 # ## Where it fails
 #
 # A profile can help only if it tells the VAE something that the clicks do not. But it is computed
@@ -727,6 +798,11 @@ page.explain_export(
     f"It has each user's best 20 unseen and available items, by {made.name}.",
     sentences.FALLBACK,
 )
+if launched and (new := arrivals.export(prepared, launched)).model:
+    page.say(
+        f"It also wrote {new.file}, by {new.name}: up to ten items for each user, from the",
+        f"{new.model.available.sum():,} that are available and have no click.",
+    )
 
 # %% [markdown]
 # ## Take-aways
@@ -735,6 +811,7 @@ page.explain_export(
 # - Remove the words that name the label before you claim to have learnt it from text.
 # - A VAE for clicks is four layers, a multinomial likelihood and a KL term. It predicts from $\mu$.
 # - To credit one idea, train two models that differ in that idea alone.
+# - An item with no clicks can borrow those of the items that it resembles.
 # - Run a strong simple baseline on your own data. It may win there, whatever it did in the paper.
 #
 # ## Check yourself

@@ -20,7 +20,8 @@
 # a beach wedding". The catalogue says "maxi, chiffon". The two have no word in common, so a keyword
 # search finds nothing.
 #
-# Sevegnani and others (2022), in *Contrastive Learning for Interactive Recommendation in Fashion*,
+# [Sevegnani and others (2022)](https://arxiv.org/abs/2207.12033), in *Contrastive Learning for
+# Interactive Recommendation in Fashion*,
 # propose two models that learn the link from past requests and the items that answered them. They
 # call them **Whisper** and **WhisperLite**; neither is related to the speech model of that name.
 # We build both, and then try to do better.
@@ -31,7 +32,8 @@
 # - train a two-tower model with in-batch negatives and the InfoNCE loss;
 # - see how the length of the candidate list changes what a result seems to say.
 #
-# **You need** [dot products and the softmax](../book/appendix/maths.md), and to have trained a small
+# **You need** [dot products](../book/appendix/maths.md#vectors-and-the-dot-product) and [the
+# softmax](../book/appendix/maths.md#from-scores-to-probabilities), and to have trained a small
 # network in PyTorch. **Time:** about two hours.
 #
 # ## Set-up
@@ -662,7 +664,8 @@ for name in tested:
 # %% [markdown]
 # ### Ask how long the list was
 #
-# The paper's scores are far higher than ours. Even its *random* baseline puts a right item first
+# The paper's scores are far higher than ours on the public data. Even its *random* baseline puts a
+# right item first
 # 50% of the time, so we infer that half of each list was right. The nearest simple test is a list
 # of two: the right item and one random wrong one. Let that list grow.
 
@@ -675,9 +678,8 @@ first = {
     name: [ranking.recall(protocols.rank_in_lists(its, one), 1).mean() for one in lists]
     for name, its in scores.items()
 }
-axes = pd.DataFrame(first, lengths).plot(
-    logx=True, marker="o", color=[plots.GREY, *plots.PALETTE[2::-1]]
-)
+axes = plots.curves(pd.DataFrame(first, lengths))
+axes.set_xscale("log")
 axes.set(xlabel="items in the list", ylabel="right item comes first", yscale="log", ylim=(0.003, 1))
 axes.yaxis.set_major_formatter("{x:.0%}")
 axes.set_xticks(lengths, map(str, lengths))

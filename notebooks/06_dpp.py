@@ -19,9 +19,12 @@
 # A shopper has a dress and a pair of sandals in her cart. What should the shop offer next? A
 # best-seller is a fair guess, unless it is another pair of shoes.
 #
-# A **determinantal point process** (DPP) gives a probability to every possible *set* of items. It
+# A **determinantal point process** (DPP) gives a probability to every possible *set* of items
+# ([Kulesza and Taskar, 2012](https://arxiv.org/abs/1207.6083)). It
 # favours sets whose items are popular and unlike one another. This chapter builds the Bayesian
-# low-rank DPP of Gartrell, Paquet and Koenigstein (2016), from a summary of their conference talk
+# low-rank DPP of [Gartrell, Paquet and Koenigstein
+# (2016)](https://cris.tau.ac.il/en/publications/bayesian-low-rank-determinantal-point-processes),
+# from a summary of their conference talk
 # and from [their code](https://github.com/cgartrel/LowRankDPP.jl).
 #
 # **You will learn to**
@@ -30,7 +33,9 @@
 # - write a sampler that draws many plausible models, and average their predictions;
 # - find what a model cannot express, and repair it.
 #
-# **You need** [vectors, determinants and gradients](../book/appendix/maths.md), and to have written
+# **You need** [vectors](../book/appendix/maths.md#vectors-and-the-dot-product),
+# [determinants](../book/appendix/maths.md#determinants) and
+# [gradients](../book/appendix/maths.md#losses-and-gradients), and to have written
 # a training loop in PyTorch. **Time:** about two hours.
 #
 # ## Set-up
@@ -471,7 +476,8 @@ page.figure(
 )
 
 # %% [markdown]
-# A number backs up the eye. **R-hat** cuts some chains in half, and compares the spread of all their
+# A number backs up the eye. **R-hat** ([Vehtari and others, 2021](https://doi.org/10.1214/20-BA1221))
+# cuts some chains in half, and compares the spread of all their
 # values with the spread within each half. Near 1, the halves agree: the chains have **mixed**. Above
 # 1.05, run them longer before you trust them. We have one chain here; at work, use several.
 
@@ -569,7 +575,7 @@ for its, _ in compared.values():
 scores = results.frame(setting="").query("metric == 'mpr'")
 page.figure(
     drawings.by_shop(scores.query("model not in ['mixture', 'ours']"), ["dpp", "dpp-bayes"]),
-    "Completing the test baskets; note each panel's own scale. Blue is the method that we built, and "
+    "Completing the test baskets; note each panel's own scale. We built the two in bold, and "
     "lines are 95% intervals. A catalogue of over 1,000 items leaves out the costliest models.",
     alt="A dot and an interval for each model, in a panel per data set, with the value above each dot.",
 )
@@ -789,7 +795,7 @@ gains = {
     for name in small
 }
 page.say("The points of MPR that each idea adds, with 95% intervals:")
-page.table(pd.DataFrame(gains).map(lambda gain: "{:+.1f} [{:+.1f}, {:+.1f}]".format(*gain)))
+page.table(pd.DataFrame(gains).map(lambda gain: "{:+z.1f} [{:+z.1f}, {:+z.1f}]".format(*gain)))
 for name, fitted in small.items():
     rival = max(dpp.MAIN[:4], key=lambda model: results.get(name, model, "mpr").value)
     page.say(

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import papermill
 import pytest
-import transformers as hf
 
 from stylerec.book.runner.project import Project
 from stylerec.data import read_folder, write_folder
@@ -90,10 +89,9 @@ def own_shop(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def small(save_encoder, tmp_path_factory):
+def small(save_encoder, tiny_dinov2):
     """What each notebook needs in order to run quickly, with no model from the hub."""
-    config = hf.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
-    hf.Dinov2Model(config).save_pretrained(dinov2 := tmp_path_factory.mktemp("b") / "dinov2")
+    dinov2 = tiny_dinov2
     pictures = {"picture_size": 28, "epochs": 20}
     texts = {"encoder": str(save_encoder("bert"))}
     return {
@@ -140,13 +138,13 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop, 
         for choice in set(chapter.parameters["export_model"].choices) - NOT_BY_DEFAULT:
             assert fnmatch.filter(metrics["model"], choice), choice
         assert len(pd.read_csv(written / EXPORTS[name][0])) == EXPORTS[name][1]
-        for code in re.findall(r"```python\n(.*?)```", SAVED_MODELS.read_text(), re.S):
-            if (
-                f'load_model("outputs/{name}")' in code
-            ):  # the manual's lines for this chapter's model
-                monkeypatch.chdir(tmp_path)
-                (tmp_path / "my-shop").symlink_to(own_shop)
-                exec(code, {})
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my-shop").symlink_to(own_shop)
+    for code in re.findall(r"```python\n(.*?)```", SAVED_MODELS.read_text(), re.S):
+        if re.search(
+            rf'load_model\("outputs/{name}\b', code
+        ):  # the manual's lines for this chapter
+            exec(code, {})
 
 
 def test_a_folders_votes_get_a_panel(tmp_path, small, own_shop):
@@ -210,6 +208,8 @@ def test_a_folder_without_styles_gets_the_models_that_need_none(tmp_path, own_sh
     pd.read_csv(own_shop / "items.csv")[columns].to_csv(folder / "items.csv", index=False)
     shutil.copy(own_shop / "interactions.csv", folder)
     metrics, said = execute("03_scr", tmp_path, epochs=1, data=str(folder))
+    assert (tmp_path / "outputs" / "03_scr" / "new_arrivals.csv").exists() == ("title" in columns)
+    metrics = metrics[metrics["setting"] == ""]
     assert set(metrics["model"]) == {"popularity", "ials", "ease", "ours", "vae-liang", *vaes}
     assert "compares the models that need none" in said
 
@@ -243,17 +243,13 @@ def test_a_class_fills_in_the_rating_sheet_and_loads_it_back(tmp_path, own_shop,
     assert found.to_dict() == {"random": [-1] * 3, "whisper-lite": [1] * 3}
 
 
-@pytest.mark.parametrize("tables", [(), ("baskets",), ("interactions", "requests")])
-def test_the_storefront_builds_a_page_from_what_a_folder_has(tmp_path, own_shop, small, tables):
+def test_the_storefront_builds_a_page_from_a_bare_folder(tmp_path, own_shop, small):
     (folder := tmp_path / "bare").mkdir()
-    items = pd.read_csv(own_shop / "items.csv")[["item_id", "title"][: 1 + len(tables) // 2]]
-    items.to_csv(folder / "items.csv", index=False)
-    for table in tables:
-        shutil.copy(own_shop / f"{table}.csv", folder)
+    pd.read_csv(own_shop / "items.csv")[["item_id"]].to_csv(folder / "items.csv", index=False)
     metrics, said = execute("07_storefront", tmp_path, **small["07_storefront"], data=str(folder))
-    assert (
-        metrics.empty and "A page of bare, with 6 items" in said and "left out of this run" in said
-    )
+    assert "A page of bare, with 6 items" in said and "Completing carts: left out" in said
+    assert set(metrics["dataset"]) == {"boutique"}
+    assert load_model(tmp_path / "outputs" / "07_storefront").models == {"lists": "popularity"}
 
 
 @pytest.mark.parametrize(

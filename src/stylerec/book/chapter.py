@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from stylerec.book import plots
+from stylerec.book import jupyter, plots
 from stylerec.book.parameters import KINDS, Parameter, checked
 from stylerec.chapters import Settings, entries, ownership
 from stylerec.chapters.results import Results
@@ -34,12 +34,17 @@ def start(namespace: dict[str, Any]) -> Results:
     injected = [cell for cell in cells[places[-1] :] if cell.startswith("# Parameters\n")]
     nodes = ast.walk(ast.parse("\n".join(injected)))
     names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    if namespace["data"] == "demo":
+        quick = jupyter.quick_settings(cells[places[-1]], parameters)
+        namespace |= {k: v for k, v in quick.items() if k == "data" or k not in names}
     namespace |= checked(parameters, {name: namespace[name] for name in [*names, *parameters]})
+    namespace["data"] = jupyter.located(namespace["data"])
     namespace["device"] = pick_device(namespace["device"])
     settings = Settings(**{name: namespace[name] for name in parameters})
     ownership.require_replaceable(Path(settings.output_dir), settings.data)
     entries.entries(settings)  # a slip in `models` is refused before the lesson trains anything
     keep_freed_memory()
     plots.use_theme()
+    jupyter.tidy_bars()
     pd.set_option("display.html.use_mathjax", False)  # or it would read "$5 and $6" as a formula
     return Results(settings)

@@ -70,8 +70,9 @@ def execute(chapter: Chapter, settings: Mapping[str, Value], out: Path, label: s
         with locked(target):
             require_replaceable(target, data)  # another run may have finished there meanwhile
             left = {f.name for f in target.glob("[!.]*")} - {f.name for f in results.iterdir()}
-            for file in results.iterdir():
-                file.replace(target / file.name)
+            for file in [file for file in results.rglob("*") if file.is_file()]:
+                (place := target / file.relative_to(results)).parent.mkdir(exist_ok=True)
+                file.replace(place)
             mark(target, data)
     if left:
         print(f"Not from this run, in {target}: {', '.join(sorted(left))}", file=sys.stderr)
