@@ -384,18 +384,19 @@ print("All 200 rows agree with the library's.")
 # %% [markdown]
 # ### Does it do what it is asked?
 #
-# Before any live test, check the plain promises. We ask for each of the ten colours, by the shop's
-# word and by another ("scarlet" for red), in five wordings that the matcher was not trained on.
-# Each request is made for 20 customers.
+# Before any live test, check the plain promises. We ask for each of the ten colours in five
+# wordings, from the bare word to "my sister is getting married and I would love to wear …", for 20
+# customers. We use the shop's word ("red"), a word from past requests ("scarlet"), and one that the
+# shop has never seen ("crimson").
 
 # %% tags=["hide-input"]
-found = visits.colours_as_asked(lesson, store, results)
-shares = found.pivot_table("places-as-asked", "wording", "name", sort=False)
-page.table(shares.map("{:.0%}".format).rename_axis(columns=None).reset_index(), index=False)
-page.say(
-    f"The table gives the share of places that hold the asked colour: {shares.mean(axis=None):.0%} in",
-    f"all. In {found['rows-as-asked'].mean():.0%} of the rows, all six do.",
-)
+shares = visits.colours_as_asked(lesson, store, results)
+shown = shares.set_axis(["places in that colour", "rows with all six"], axis=1).map("{:.0%}".format)
+page.table(shown.reset_index(), index=False)
+
+# %% [markdown]
+# The *bare encoder* is what a shop gets if it has no past requests to learn from. A search can honour
+# only the words that it understands, so keep a log of what people type and then choose.
 
 # %% [markdown]
 # ## Build the A/B test
@@ -597,11 +598,11 @@ page.say(
 )
 
 # %% [markdown]
-# A tie does not mean that a stage is useless. The slot for new arrivals pays next month, in clicks
-# to learn from, and this test cannot see that. Whether the DPP pays depends on how easily shoppers
-# are bored. And two stages that carry the same news can cover for each other, as the quiz and the
-# request do. Notice also the stock filter. She can heart a dress that she cannot have, so HEARTS
-# may well rise without it. That is the risk in a proxy.
+# A stage that gains nothing here may still be worth having. The slot for new arrivals pays next
+# month, in clicks to learn from, and this test cannot see that. Whether the DPP pays depends on how
+# easily shoppers are bored. And two stages that carry the same news can cover for each other, as
+# the quiz and the request do. Notice also the stock filter. She can heart a dress that she cannot
+# have, so HEARTS may well rise without it. That is the risk in a proxy.
 #
 # ## Would an offline metric have told us?
 #

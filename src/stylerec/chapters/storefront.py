@@ -63,11 +63,7 @@ def assemble(shop: Shop, settings: Settings, made: Mapping[str, Export]) -> Stor
     if "lists" not in models:
         models["lists"], names["lists"] = Popularity().fit(clicks), "popularity"
     if "search" not in models and shop.texts().any():
-        catalogue = Pairs.catalogue(shop)
-        study = whisper.CachedStudy(catalogue, None, settings.encoder, settings.device)
-        study.embed_for(matcher := study.fit("zero-shot"), catalogue)
-        models["search"] = Search("zero-shot", matcher, catalogue, None, available).restock(shop)
-        names["search"] = "zero-shot"
+        models["search"], names["search"] = bare_search(shop, settings), "zero-shot"
     barred = clicks.rows(np.zeros(0, int))
     if "interactions" in shop.tables:
         pairs = pd.concat([shop["interactions"][["user_id", "item_id"]], shop.disliked])
@@ -81,6 +77,14 @@ def assemble(shop: Shop, settings: Settings, made: Mapping[str, Export]) -> Stor
     }
     fitted: dict[str, Any] = {stage: models.get(job) for stage, job in stages.items()}
     return Storefront(names, *items, barred, models["lists"], **fitted)
+
+
+def bare_search(shop: Shop, settings: Settings) -> Search:
+    """The text encoder alone, which needs no past requests."""
+    catalogue = Pairs.catalogue(shop)
+    study = whisper.CachedStudy(catalogue, None, settings.encoder, settings.device)
+    study.embed_for(matcher := study.fit("zero-shot"), catalogue)
+    return Search("zero-shot", matcher, catalogue, None, np.zeros(0)).restock(shop)
 
 
 def stages(store: Storefront) -> pd.DataFrame:

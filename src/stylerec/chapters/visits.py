@@ -29,6 +29,11 @@ WORDINGS = (
     "my sister is getting married and I would love to wear {}",
     "A SHORT {} FROCK!",
 )
+NAMES = {  # for the ten colours
+    "the shop's word": list(COLOURS),
+    "past shoppers' word": [word for _, word in COLOURS.values()],
+    "a word never seen": "snow ash rose golden indigo crimson ebony copper olive azure".split(),
+}
 
 
 @dataclass
@@ -109,19 +114,26 @@ def log_of(lesson: Lesson, store: Storefront, shoppers: Shoppers) -> pd.DataFram
 
 
 def colours_as_asked(lesson: Lesson, store: Storefront, results: Results) -> pd.DataFrame:
-    """For each colour, name and wording: the share of the places in 20 customers' rows that have it."""
+    """The shares of places, and of whole rows, that have the colour asked for.
+
+    Each colour is asked for in each wording, for 20 customers: of this search, and of a bare one.
+    """
     colours = pd.Series([dress.colour for dress in lesson.truth.dresses], store.items)
-    customers, found = lesson.truth.user_taste.index[::40], []
-    for (colour, (_, synonym)), wording in product(COLOURS.items(), WORDINGS):
-        for name, word in {"the shop's word": colour, "another word": synonym}.items():
-            rows = store.recommend(customers, request=wording.format(word))
-            right = colours[rows["item_id"]].to_numpy() == colour
-            whole = pd.Series(right).groupby(rows["user_id"]).all().mean()
-            found.append((wording.format("…"), name, right.mean(), whole))
-    table = pd.DataFrame(found, columns=["wording", "name", "places-as-asked", "rows-as-asked"])
-    for metric in table.columns[2:]:
-        results.add(lesson.shop.name, "storefront", metric, table[metric], "colour requests")
-    return table
+    bare = replace(store, search=storefront.bare_search(lesson.shop, lesson.settings))
+    customers, shares = lesson.truth.user_taste.index[::40], {}
+    for (version, its), name in product({"storefront": store, "bare encoder": bare}.items(), NAMES):
+        rights = []
+        for (colour, word), wording in product(zip(COLOURS, NAMES[name], strict=True), WORDINGS):
+            rows = its.recommend(customers, request=wording.format(word))
+            rights.append(colours[rows["item_id"]].to_numpy().reshape(-1, LENGTH) == colour)
+        found = {
+            "places": np.mean(rights, axis=(1, 2)),
+            "rows": np.all(rights, axis=2).mean(axis=1),
+        }
+        for unit, cases in found.items():
+            results.add(lesson.shop.name, version, f"{unit}-as-asked", cases, name)
+        shares[version, name] = {unit: cases.mean() for unit, cases in found.items()}
+    return pd.DataFrame(shares).T.rename_axis(["search", "asked for by"])
 
 
 def compare(lesson: Lesson, results: Results, built: storefront.Built, shoppers: Shoppers) -> None:
