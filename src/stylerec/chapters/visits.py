@@ -32,7 +32,18 @@ WORDINGS = (
 NAMES = {  # for the ten colours
     "the shop's word": list(COLOURS),
     "past shoppers' word": [word for _, word in COLOURS.values()],
-    "a word never seen": "snow ash rose golden indigo crimson ebony copper olive azure".split(),
+    "a word never seen": [
+        "snow",
+        "ash",
+        "rose",
+        "golden",
+        "indigo",
+        "crimson",
+        "ebony",
+        "copper",
+        "olive",
+        "azure",
+    ],
 }
 
 
