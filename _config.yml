@@ -21,6 +21,7 @@ sphinx:
       - jupyter_book
       - myst_nb
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc
@@ -28,6 +29,7 @@ sphinx:
       - sphinxcontrib.bibtex
       - sphinx-mathjax-offline
     html_static_path: [_static]
+    html_context: {default_mode: auto}
     myst_heading_anchors: 3
     nb_merge_streams: true
     nb_code_prompt_show: Show the code

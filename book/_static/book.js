@@ -2,7 +2,7 @@
 (() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const overflows = (element) => element.scrollWidth > element.clientWidth + 2;
-  const SMALLEST = 0.7; // of a formula's usual size
+  const SMALLEST = 0.55; // of a formula's usual size
 
   function labelTables() {
     for (const table of all("table.table")) {
@@ -15,11 +15,11 @@
     }
   }
 
-  // On a phone, formulas that stood side by side get a line each.
+  // On a phone, formulas that stood side by side get a line each, and a long one breaks at \allowbreak.
   function breakFormulas() {
     if (!matchMedia("(max-width: 600px)").matches) return;
     for (const formula of all("div.math")) {
-      const lines = formula.textContent.trim().slice(2, -2).split(/\\qquad(?:\\quad)?/);
+      const lines = formula.textContent.trim().slice(2, -2).split(/\\qquad(?:\\quad)?|\\allowbreak/);
       if (lines.length > 1) formula.textContent = `\\[\\displaylines{${lines.join("\\\\[1ex]")}}\\]`;
     }
   }
@@ -77,6 +77,10 @@
       event.preventDefault();
       document.head.append(Object.assign(document.createElement("script"), { src: `${link.href}.js` }));
     }
+    // The theme listens only to the first of two such buttons, which is hidden.
+    const toggle = event.target.closest(".sidebar-toggle");
+    const wired = toggle && all(toggle.matches(".primary-toggle") ? ".primary-toggle" : ".secondary-toggle")[0];
+    if (wired !== toggle) wired.click();
     link?.closest("dialog")?.close(); // the drawer of contents
   }, true);
 })();

@@ -28,6 +28,11 @@ globalThis.explorers = (() => {
     const reader = make("select", { name: "reader" }, ...options(names));
     const style = make("select", { name: "style" }, ...options(styles));
     const papers = strengths.indexOf(1);
+    // It opens on a wish that changes the list, if there is one.
+    const changes = (wish) => wish[papers].filter((item) => !wish[0].includes(item)).length >= 3;
+    const who = Math.max(0, lists.findIndex((wishes) => wishes.some(changes)));
+    reader.options[who].defaultSelected = true;
+    style.options[Math.max(0, lists[who].findIndex(changes))].defaultSelected = true;
     const range = { name: "strength", type: "range", max: strengths.length - 1, value: papers };
     const [strength, value] = [make("input", range), make("output")];
     const ends = [`${strengths[0]}: her plain list`, `${strengths.at(-1)}: twice the paper's`];
@@ -35,8 +40,8 @@ globalThis.explorers = (() => {
     const [history, summary] = [make("p"), make("p", { "aria-live": "polite" })];
     const list = make("ol");
     const dial = make("label", {}, make("span", {}, "Strength: ", value), strength, scale);
-    const who = [labelled("Who", reader), labelled("Asks for", style)];
-    const panel = make("div", { class: "controls" }, ...who, dial);
+    const choices = [labelled("Who", reader), labelled("Asks for", style)];
+    const panel = make("div", { class: "controls" }, ...choices, dial);
     // After Back, a browser would restore the controls and tell no one.
     for (const control of [reader, style, strength]) control.autocomplete = "off";
     for (const control of [reader, style]) control.onkeydown = (event) => event.stopPropagation();

@@ -52,12 +52,14 @@ def test_on_a_phone_every_page_fits_and_logs_no_error(browser, built):
         assert page.errors == [], name
 
 
-def test_the_drawer_of_contents_closes_after_a_tap(browser, built):
+def test_both_drawers_open_and_the_contents_close_after_a_tap(browser, built):
     page = browser.open(built / "00_start.html", phone=True)
     page.click(".header-article-items .secondary-toggle")
     page.wait("document.querySelector('dialog[open] a')?.getBoundingClientRect().right < 390", 10)
     page.click("dialog[open] .toc-h2 > a", 2)
     page.wait("location.hash && !document.querySelector('dialog[open]')", 10)
+    page.click(".header-article-items .primary-toggle")
+    page.wait("document.querySelector('dialog[open] a[href=\"get.html\"]')", 10)
 
 
 def test_a_scorecard_link_marks_its_own_verdict_and_brings_it_into_view(browser, built):
@@ -71,6 +73,7 @@ def test_a_scorecard_link_marks_its_own_verdict_and_brings_it_into_view(browser,
 
 def test_after_back_the_explorers_controls_agree_with_its_list(browser, built):
     page = browser.open(built / "04_injection.html")
+    assert "8 remain" not in page.texts(".explorer")[0]  # it opens where something changes
     page.run("addEventListener('unload', () => 0)")  # so the page is loaded again, not just thawed
     page.choose(reader=3, strength=8)
     page.run("location.href = 'intro.html'")
