@@ -15,11 +15,11 @@
     }
   }
 
-  // On a phone, formulas that stood side by side get a line each, and a long one breaks at \allowbreak.
+  // On a phone, formulas that stood side by side get a line each.
   function breakFormulas() {
     if (!matchMedia("(max-width: 600px)").matches) return;
     for (const formula of all("div.math")) {
-      const lines = formula.textContent.trim().slice(2, -2).split(/\\qquad(?:\\quad)?|\\allowbreak/);
+      const lines = formula.textContent.trim().slice(2, -2).split(/\\qquad(?:\\quad)?/);
       if (lines.length > 1) formula.textContent = `\\[\\displaylines{${lines.join("\\\\[1ex]")}}\\]`;
     }
   }

@@ -131,7 +131,7 @@ def test_a_bad_notebook_costs_only_its_own_marks(root, tmp_path, monkeypatch, ca
 NOT_TERMS = (
     "red whole simulated verdict parameters hearts picks session_time age event occasion quiz "
 )
-NOT_TERMS += "ratings score target taste training pairs height positives pad offline variational"
+NOT_TERMS += "ratings score target taste training pairs height positives pad offline variational place"
 
 
 def test_every_term_that_a_lesson_introduces_is_in_the_glossary(root):

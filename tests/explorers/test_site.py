@@ -94,6 +94,10 @@ def test_a_dark_page_prints_light_with_its_solutions_open(browser, built):
     page.send("Page.printToPDF", pageRanges="1")
     assert page.run("printed") == ["light", True, True, True]
     assert page.run(state) == ["dark", False, False, False]
+    page.send("Emulation.setEmulatedMedia", media="print")
+    solution = "document.querySelector('.tag_hide-cell details')"
+    page.run(f"{solution}.open = true")
+    assert page.run(f"{solution}.getAnimations({{subtree: true}}).length") == 0  # or it prints blank
 
 
 def test_a_downloaded_notebooks_links_lead_to_the_site(browser, built, tmp_path):
