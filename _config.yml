@@ -39,3 +39,4 @@ sphinx:
         text: Recommending with Style
       extra_footer: Text under CC BY 4.0, code under the MIT licence.
       use_fullscreen_button: false
+      navbar_persistent: []  # a second header, whose hidden buttons leave a phone's own dead

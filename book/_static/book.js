@@ -77,10 +77,6 @@
       event.preventDefault();
       document.head.append(Object.assign(document.createElement("script"), { src: `${link.href}.js` }));
     }
-    // The theme listens only to the first of two such buttons, which is hidden.
-    const toggle = event.target.closest(".sidebar-toggle");
-    const wired = toggle && all(toggle.matches(".primary-toggle") ? ".primary-toggle" : ".secondary-toggle")[0];
-    if (wired !== toggle) wired.click();
     link?.closest("dialog")?.close(); // the drawer of contents
   }, true);
 })();
