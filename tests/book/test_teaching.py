@@ -1,7 +1,6 @@
 """The students' notebooks, their marks, and the glossary."""
 
 import re
-from argparse import Namespace
 
 import jupytext
 import nbformat
@@ -89,12 +88,12 @@ def test_every_solution_passes_and_no_stub_does(root, tmp_path):
     (tmp_path / "in" / "keen").mkdir()
     for chapter in Project(root).chapters():
         jupytext.write(chapter.notebook, tmp_path / "in" / "keen" / chapter.page.name)
-    grade.grade(args := Namespace(folder=tmp_path / "in", out=tmp_path / "marks.csv"))
-    marks = pd.read_csv(args.out, index_col="student")
+    main(command := ["grade", str(tmp_path / "in"), "--out", str(tmp_path / "marks.csv")])
+    marks = pd.read_csv(tmp_path / "marks.csv", index_col="student")
     assert marks["passed"].to_dict() == {"'=idle": 0, "keen": len(grade.CASES)}
     assert set(marks.iloc[0, 1:]) == {"not written"}
-    with pytest.raises(StyleRecError, match="already exists"):
-        grade.grade(args)
+    with pytest.raises(SystemExit, match="already exists"):
+        main(command)
 
 
 def test_a_bad_notebook_costs_only_its_own_marks(root, tmp_path, monkeypatch, capsys):
@@ -115,7 +114,7 @@ def test_a_bad_notebook_costs_only_its_own_marks(root, tmp_path, monkeypatch, ca
         nbformat.write(notebook, tmp_path / f"{name}.ipynb")
     (tmp_path / "eve.ipynb").write_text("{")
     monkeypatch.setattr(grade, "SECONDS", 8)
-    grade.grade(Namespace(folder=tmp_path, out=None))
+    main(["grade", str(tmp_path)])
     table, notes = capsys.readouterr()
     assert [" ".join(line.split()) for line in table.splitlines()[1:]] == [
         "ann 1 passed did not finish",
@@ -131,7 +130,9 @@ def test_a_bad_notebook_costs_only_its_own_marks(root, tmp_path, monkeypatch, ca
 NOT_TERMS = (
     "red whole simulated verdict parameters hearts picks session_time age event occasion quiz "
 )
-NOT_TERMS += "ratings score target taste training pairs height positives pad offline variational place"
+NOT_TERMS += (
+    "ratings score target taste training pairs height positives pad offline variational place"
+)
 
 
 def test_every_term_that_a_lesson_introduces_is_in_the_glossary(root):

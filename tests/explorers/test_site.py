@@ -44,6 +44,8 @@ def test_on_a_phone_every_page_fits_and_logs_no_error(browser, built):
         assert max(edges, default=0) <= 390 and not cut, name
         if not name.stem.endswith("_further"):  # whose stored figures may only open at full size
             assert all(page.run(each("article img", "e.currentSrc.endsWith('.webp')"))), name
+        if name.stem in ("scorecard", "parameters"):  # each row is whole, with no scrolling
+            assert page.texts(".cards") and not page.texts(".scrolls"), name
         sizes = page.run(
             "['h1', 'h2', 'h3'].map((h) => document.querySelector(`article ${h}`)).filter(Boolean)"
             ".map((e) => parseFloat(getComputedStyle(e).fontSize))"
@@ -97,7 +99,9 @@ def test_a_dark_page_prints_light_with_its_solutions_open(browser, built):
     page.send("Emulation.setEmulatedMedia", media="print")
     solution = "document.querySelector('.tag_hide-cell details')"
     page.run(f"{solution}.open = true")
-    assert page.run(f"{solution}.getAnimations({{subtree: true}}).length") == 0  # or it prints blank
+    assert (
+        page.run(f"{solution}.getAnimations({{subtree: true}}).length") == 0
+    )  # or it prints blank
 
 
 def test_a_downloaded_notebooks_links_lead_to_the_site(browser, built, tmp_path):
