@@ -2,7 +2,7 @@
 (() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const overflows = (element) => element.scrollWidth > element.clientWidth + 2;
-  const SMALLEST = 0.7; // of a formula's usual size
+  const SMALLEST = 0.55; // of a formula's usual size
 
   function labelTables() {
     for (const table of all("table.table")) {

@@ -44,6 +44,8 @@ def test_on_a_phone_every_page_fits_and_logs_no_error(browser, built):
         assert max(edges, default=0) <= 390 and not cut, name
         if not name.stem.endswith("_further"):  # whose stored figures may only open at full size
             assert all(page.run(each("article img", "e.currentSrc.endsWith('.webp')"))), name
+        if name.stem in ("scorecard", "parameters"):  # each row is whole, with no scrolling
+            assert page.texts(".cards") and not page.texts(".scrolls"), name
         sizes = page.run(
             "['h1', 'h2', 'h3'].map((h) => document.querySelector(`article ${h}`)).filter(Boolean)"
             ".map((e) => parseFloat(getComputedStyle(e).fontSize))"
@@ -52,12 +54,14 @@ def test_on_a_phone_every_page_fits_and_logs_no_error(browser, built):
         assert page.errors == [], name
 
 
-def test_the_drawer_of_contents_closes_after_a_tap(browser, built):
+def test_both_drawers_open_and_the_contents_close_after_a_tap(browser, built):
     page = browser.open(built / "00_start.html", phone=True)
     page.click(".header-article-items .secondary-toggle")
     page.wait("document.querySelector('dialog[open] a')?.getBoundingClientRect().right < 390", 10)
     page.click("dialog[open] .toc-h2 > a", 2)
     page.wait("location.hash && !document.querySelector('dialog[open]')", 10)
+    page.click(".header-article-items .primary-toggle")
+    page.wait("document.querySelector('dialog[open] a[href=\"get.html\"]')", 10)
 
 
 def test_a_scorecard_link_marks_its_own_verdict_and_brings_it_into_view(browser, built):
@@ -71,6 +75,7 @@ def test_a_scorecard_link_marks_its_own_verdict_and_brings_it_into_view(browser,
 
 def test_after_back_the_explorers_controls_agree_with_its_list(browser, built):
     page = browser.open(built / "04_injection.html")
+    assert "8 remain" not in page.texts(".explorer")[0]  # it opens where something changes
     page.run("addEventListener('unload', () => 0)")  # so the page is loaded again, not just thawed
     page.choose(reader=3, strength=8)
     page.run("location.href = 'intro.html'")
@@ -91,6 +96,12 @@ def test_a_dark_page_prints_light_with_its_solutions_open(browser, built):
     page.send("Page.printToPDF", pageRanges="1")
     assert page.run("printed") == ["light", True, True, True]
     assert page.run(state) == ["dark", False, False, False]
+    page.send("Emulation.setEmulatedMedia", media="print")
+    solution = "document.querySelector('.tag_hide-cell details')"
+    page.run(f"{solution}.open = true")
+    assert (
+        page.run(f"{solution}.getAnimations({{subtree: true}}).length") == 0
+    )  # or it prints blank
 
 
 def test_a_downloaded_notebooks_links_lead_to_the_site(browser, built, tmp_path):
