@@ -36,9 +36,7 @@
 # ## Set-up
 
 # %% tags=["parameters"]
-data: str = (
-    "boutique"  # names or folders; each gets a page, and the first one's storefront is saved
-)
+data: str = "boutique"  # names or folders; each gets a page, and the first is saved
 seed: int = 0  # fixes the models and the simulated visits
 n_seeds: int = 1  # not used: a shop serves one fitted pipeline, and tests that one
 device: str = "auto"  # auto, cpu or cuda
@@ -150,8 +148,7 @@ page.figure(
 # [chapter 3](03_scr.ipynb#new-arrivals) gives it from its description.
 
 # %% tags=["data"]
-on_boutique = shops[0].simulated
-user, style = visits.visitor(store, customer * on_boutique, wish * on_boutique)
+user, style = visits.visitor(store, *([customer, wish] if shops[0].simulated else []))
 usual, steered = visits.raw_scores(store, user, ""), visits.raw_scores(store, user, style)
 (match,) = store.search.score([query])
 
@@ -229,10 +226,10 @@ show(rows, f"The top six for {user}, before the filter, after it, and after her 
 # How well does a dress fit her request? The matcher's score is a start. We divide it by its standard
 # deviation over the catalogue, so that any matcher will do.
 #
-# But she typed "scarlet", the titles say "red", and a matcher will happily trade the colour for a
-# better length. We can find out what she *meant*, with no list of colours. Look at the titles of the
-# six best matches. If the best has a word, and most of the others do too, she has asked for it. Every
-# dress with that word then gets points, and more for a rare word, as in BM25:
+# But she may type "scarlet" where the titles say "red", and a matcher will happily trade the colour
+# for a better length. We can find out what she *meant*, with no list of colours. Look at the titles
+# of the six best matches. If the best has a word, and most of the others do too, she has asked for
+# it. Every dress with that word then gets points, and more for a rare word, as in BM25:
 #
 # $$\text{fit} = 4\,\frac{\text{match}}{\text{its spread}} + 8 \sum_w \log \frac{N}{N_w}$$
 #
@@ -301,9 +298,9 @@ show(rows, f'She types "{query}". Keep the match in the score.')
 # two dresses of similarity $s$, the determinant is $1 - s^2$. So an unrelated pair pays
 # $\log 1 = 0$, and twins with $s = 0.9$ pay $\log 0.19 = -1.7$.
 #
-# Take a toy. Dresses 0 and 1 are twins, of quality 3 and 2.5, and dress 2 is unlike them, of quality
-# 1. Dress 0 goes first. Its twin would then add $2.5 - 1.7 = 0.8$, and dress 2 adds 1, so dress 2 is
-# next. We go on like that, **greedily**: always add the dress that raises the score most.
+# Take a toy. Dresses 0 and 1 are twins, of quality 3 and 2.5, and dress 2, of quality 1, is unlike
+# them. Dress 0 goes first. Its twin would then add $2.5 - 1.7 = 0.8$, and dress 2 adds 1, so dress
+# 2 is next. We go on like that, **greedily**: always add the dress that raises the score most.
 
 
 # %% tags=["build"]
@@ -395,8 +392,9 @@ shown = shares.set_axis(["places in that colour", "rows with all six"], axis=1).
 page.table(shown.reset_index(), index=False)
 
 # %% [markdown]
-# The *bare encoder* is what a shop gets if it has no past requests to learn from. A search can honour
-# only the words that it understands, so keep a log of what people type and then choose.
+# The *bare encoder* is what a shop gets if it has no past requests to learn from. A search can
+# honour only the words that it understands, so log each request with the item that the shopper went
+# on to pick, and train on those.
 
 # %% [markdown]
 # ## Build the A/B test
@@ -489,13 +487,10 @@ page.figure(
 
 # %% tags=["data"]
 in_new = np.array([gets_new_page(who, f"storefront {seed}") for who in customers])
-arrivals = [
-    experiment.arrive(lesson.truth, customers[arm], 6, seed + 2) for arm in (~in_new, in_new)
-]
-old_log, new_log = (
-    visits.log_of(lesson, control, arrivals[0]),
-    visits.log_of(lesson, store, arrivals[1]),
-)
+old_visits = experiment.arrive(lesson.truth, customers[~in_new], 6, seed + 2)
+new_visits = experiment.arrive(lesson.truth, customers[in_new], 6, seed + 3)
+old_log = visits.log_of(lesson, control, old_visits)
+new_log = visits.log_of(lesson, store, new_visits)
 
 # %% [markdown]
 # Before you look at any result, count the customers in each log. The hash splits them evenly, so a
@@ -571,7 +566,7 @@ for metric, (_, *gap) in outcome.iterrows():
 # in the styles", every unrated dress takes its style from its photo.
 
 # %% tags=["hide-input"]
-visits.compare(lesson, results, built, arrivals[1])
+visits.compare(lesson, results, built, new_visits)
 changes = results.differences("boutique", "replay").query("model != 'best-sellers'")
 figure = plots.intervals(changes, experiment.METRICS)
 for panel in figure.axes:
