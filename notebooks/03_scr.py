@@ -682,10 +682,10 @@ if prepared.styles:
 # came in this morning has none, so is never recommended. This is the **cold start** problem, and in
 # fashion, where much of the stock is new, it is a large one.
 #
-# A new item does have a description. So we *link* it to the old items that it most resembles, and score
-# it for a user by adding up its links to her items. For likeness we take the cosine of two items' TF-IDF
-# vectors, which we made above: it is high if they share rare words. To try that, we pretend that every
-# fifth item is new, and hide all its clicks.
+# A new item does have a description. So we *link* it to the old items that it most resembles, and
+# score it for a user by adding up its links to her items. For likeness we take the cosine of two
+# items' TF-IDF vectors, which we made above: it is high if they share rare words. To try that, we
+# pretend that every fifth item is new, and hide all its clicks.
 
 # %% tags=["build"]
 is_new = np.arange(X.shape[1]) % 5 == 0
@@ -698,14 +698,15 @@ def nearest(likeness, count):
     return likeness * (likeness >= floor)  # all but each row's best become 0
 
 
-links = nearest(likeness, 30)
+links = nearest(likeness, 60)
 titles[is_new][0], titles[~is_new][np.argsort(-links[0])[:3]].tolist()
 
 # %% [markdown]
-# Two changes help. A vague description is a little like everything, so it collects points from every
-# history. Squaring favours the close links, and scaling each new item's links to length 1 gives all the
-# same total. Then the clicks can help after all: we also link the new item to whatever is clicked by the
-# *users* of its neighbours, even if that shares no word with it.
+# Two ideas help. A vague description is a little like everything, so it collects points from every
+# history. Squaring favours the close links, and scaling each new item's links to length 1 gives all
+# the same total. Then the clicks can help after all: we also link the new item to whatever is
+# clicked by the *users* of its neighbours, even if that shares no word with it. The number of
+# neighbours, and the weight of these second links, are guesses here; the library tunes both.
 
 
 # %% tags=["build"]
@@ -717,7 +718,8 @@ close = unit(nearest(likeness, 60) ** 2)
 shares = (
     X[:, ~is_new] / np.sqrt(X.sum(axis=1))[:, None]
 )  # users × old items; a heavy user counts less
-with_company = close + 0.5 * unit(nearest((close @ shares.T) @ shares, 60))
+audience = close @ shares.T  # new items × users: how much of its neighbours each has
+with_company = close + 0.5 * unit(nearest(audience @ shares, 60))  # new items × old items
 
 everything = shown + hidden
 judged = everything[everything[:, is_new].sum(axis=1) > 0]  # the users who clicked a new item
@@ -727,9 +729,10 @@ for name, its in {"plain": links, "close": close, "with company": with_company}.
     print(f"{name}: validation NDCG@20 {ndcg(found, wanted):.3f}")
 
 # %% [markdown]
-# The library's version, `ours`, can add a likeness in styles and in photos to that in words. Validation
-# items choose its settings, and the plain version's number of neighbours. The test is on other items
-# again. Only the new items are ranked, so these figures cannot be compared with the ones above.
+# The library's version, `ours`, can add a likeness in styles and in photos to that in words.
+# Validation items choose its settings, and the plain version's number of neighbours. The test is on
+# other items again. Only the new items are ranked, so these figures cannot be compared with the
+# ones above.
 
 # %% tags=["hide-input"]
 launched, why_not = arrivals.attempt(shop, settings, results)
@@ -906,8 +909,8 @@ check(gaussian_kl)
 # %% [markdown]
 # Your two functions are the heart of a VAE. This class builds a very small one round them, and any
 # class with `fit` and `score` can join the chapter's comparison. It trains for only 150 steps, so
-# expect it to trail the other VAEs. [Your own model](../book/appendix/your-model.md) shows how to enter
-# a better one from a file.
+# expect it to trail the other VAEs. [Your own model](../book/appendix/your-model.md) shows how to
+# enter a better one from a file.
 
 
 # %%

@@ -106,10 +106,11 @@ page.figure(
 )
 
 # %% [markdown]
-# First we fit the models. For each job, the earlier chapters' models compete on validation data, and
-# the winner is fitted again on everything. To be like a real shop, ours gives no dress a style, and
-# has had only a few rated by stylists. Its last 40 dresses are new arrivals. We also hide a fifth of
-# each customer's clicks, for an offline test later.
+# First we fit the models. For each job, the earlier chapters' models compete on validation data,
+# and the winner is fitted again on everything. In the table, `ours` is whichever improved model
+# that chapter ends with. To be like a real shop, ours gives no dress a style, and has had only a
+# few rated by stylists. Its last 40 dresses are new arrivals. We also hide a fifth of each
+# customer's clicks, for an offline test later.
 
 # %% tags=["data"]
 lesson = visits.prepare(settings)
@@ -142,10 +143,11 @@ page.figure(
 #
 # ## Build the row
 #
-# We follow one visit. All that we take from the models is three arrays, with a number for each dress:
-# `usual` scores it from her clicks, `steered` does so after her quiz, and `match` says how well it
-# suits her request. A new arrival has no clicks, so in the first two it has the score that
-# [chapter 3](03_scr.ipynb#new-arrivals) gives it from its description.
+# We follow one visit. All that we take from the models is three arrays, with a number for each
+# dress: `usual` scores it from her clicks, `steered` does so after [chapter 4](04_injection.ipynb)
+# has raised the dresses of the style that she ticked, and `match` says how well it suits her
+# request. A new arrival has no clicks, so in the first two it has the score that [chapter
+# 3](03_scr.ipynb#new-arrivals) gives it from its description.
 
 # %% tags=["data"]
 user, style = visits.visitor(store, *([customer, wish] if shops[0].simulated else []))
@@ -185,8 +187,8 @@ print(f"taste runs from {taste.min():.1f} to {taste.max():.1f}")
 # ### Step 1: filters
 #
 # A **filter** is a hard rule, which no score may outweigh. Ours has two parts: the dress must be in
-# stock, and she must not have seen it before. Filter *first*. A rule that is applied to the finished
-# row leaves holes in it.
+# stock, and she must not have clicked it before. Filter *first*. A rule that is applied to the
+# finished row leaves holes in it.
 
 
 # %% tags=["build"]
@@ -244,7 +246,7 @@ words, rarity = table.to_numpy(float), np.log(len(table) / table.sum().to_numpy(
 def as_asked(match):
     if not match.any():  # she typed nothing
         return np.zeros(len(rarity), bool), np.zeros(len(match))
-    top = words[best(match, match > match.min(), 6)]  # 6 × words
+    top = words[best(match, match > match.min(), 6)]  # 6 × words; the worst never count
     asked = (top[0] > 0) & (top.mean(axis=0) > 0.5)
     return asked, 4 * match / match.std() + 8 * words @ (asked * rarity)
 
@@ -270,9 +272,10 @@ print(f"{len(pool)} candidates")
 # ### Step 3: ranking
 #
 # **Ranking** gives each candidate one score, its quality. Ours is a sum, taste + fit. Taste spans
-# about 4, and one asked colour is worth nearly 20, so her request comes first and her taste decides
-# among the dresses that satisfy it. We set the weights on other simulated visits than those of the
-# tests below. A shop with logs of such visits would learn them, as chapter 5 did.
+# about 4, and one asked colour is worth nearly 20, so her request comes first, and her taste
+# decides among dresses that fit about equally. When those with every asked word run out, those with
+# the rarest come next. We set the weights on other simulated visits than those of the tests below.
+# A real shop can start from these, and then try others in A/B tests.
 #
 # It is tempting to use the request only to choose the candidates, and then rank by taste. But the
 # 30th best match is a poor one, and taste is then free to put it first.
@@ -392,9 +395,10 @@ shown = shares.set_axis(["places in that colour", "rows with all six"], axis=1).
 page.table(shown.reset_index(), index=False)
 
 # %% [markdown]
-# The *bare encoder* is what a shop gets if it has no past requests to learn from. A search can
-# honour only the words that it understands, so log each request with the item that the shopper went
-# on to pick, and train on those.
+# The *bare encoder* is chapter 5's pre-trained model with no training of ours, which is all that a
+# shop has until it logs some requests. Neither search can be trusted with a word that the shop has
+# never seen, and training on the shop's own words may make that worse. So log each request with the
+# item that the shopper went on to pick, and train on those.
 
 # %% [markdown]
 # ## Build the A/B test
@@ -562,8 +566,9 @@ for metric, (_, *gap) in outcome.iterrows():
 #
 # Every stage is one more thing to maintain. So we remove each in turn, which is an **ablation**. A
 # real shop would need a new arm for each. A simulator can replay the *same* visits with every
-# version. Two versions need a word. With "no photos", new arrivals have no style. With "no clicks
-# in the styles", every unrated dress takes its style from its photo.
+# version, and take each customer's own difference, which gives narrow, *paired* intervals. Two
+# versions need a word. With "no photos", new arrivals have no style. With "no clicks in the
+# styles", every unrated dress takes its style from its photo.
 
 # %% tags=["hide-input"]
 visits.compare(lesson, results, built, new_visits)
@@ -580,9 +585,10 @@ page.figure(
 # %% tags=["hide-input"]
 picks = changes.query("metric == 'PICKS'").set_index("model")
 outcomes = {
-    "PICKS clearly falls with: {}. Those stages earn their keep.": picks["high"] < 0,
+    "These versions clearly get fewer picks, so what they lack earns its keep: {}.": picks["high"]
+    < 0,
     "These tie with the full storefront: {}.": (picks["low"] <= 0) & (picks["high"] >= 0),
-    "PICKS clearly rises with: {}. A stage can do harm, however sound its idea.": picks["low"] > 0,
+    "These clearly get more, so what they lack has a cost: {}.": picks["low"] > 0,
 }
 page.say(*(text.format("; ".join(picks.index[met])) for text, met in outcomes.items() if met.any()))
 table = results.frame("boutique", "replay").pivot_table("value", "model", "metric", sort=False)
@@ -593,11 +599,12 @@ page.say(
 )
 
 # %% [markdown]
-# A stage that gains nothing here may still be worth having. The slot for new arrivals pays next
-# month, in clicks to learn from, and this test cannot see that. Whether the DPP pays depends on how
-# easily shoppers are bored. And two stages that carry the same news can cover for each other, as
-# the quiz and the request do. Notice also the stock filter. She can heart a dress that she cannot
-# have, so HEARTS may well rise without it. That is the risk in a proxy.
+# A stage that gains nothing here, or loses a little, may still be worth having. The slot for new
+# arrivals gives up a safe choice today for clicks to learn from next month, and this test sees only
+# the cost. Whether the DPP pays depends on how easily shoppers are bored. And two stages that carry
+# the same news can cover for each other, as the quiz and the request do. Notice also the stock
+# filter. She can heart a dress that she cannot have, so HEARTS may well rise without it. That is
+# the risk in a proxy.
 #
 # ## Would an offline metric have told us?
 #
@@ -618,7 +625,7 @@ figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", nc
 page.figure(
     figure,
     "A marker is a version of the storefront. If an offline metric were a perfect guide, they would "
-    "rise from left to right, with a rank correlation of +1. That figure leaves out the best-sellers.",
+    "rise from left to right, and the agreement of the two orders, or rank correlation, would be +1. That figure leaves out the best-sellers.",
     alt="Two scatter plots of simulated picks against an offline metric, for ten versions.",
 )
 
@@ -657,8 +664,8 @@ axes.set(xlabel="customers in each arm", ylabel="% false results", ylim=0)
 axes.legend()
 page.figure(
     axes,
-    f"With no real difference, one look is fooled {significant[-1].mean():.0%} of the time, as it "
-    f"should be. With {len(looks)} looks, it is {by_peeking[-1]:.0%}.",
+    f"With no real difference, one look is fooled {significant[-1].mean():.0%} of the time, where "
+    f"5% is expected. With {len(looks)} looks, it is {by_peeking[-1]:.0%}.",
     alt="A rising line of false results for repeated looks, above a level line near 5% for one look.",
 )
 
@@ -729,9 +736,10 @@ for shop in shops:
 #
 # ### Exercise 1: `greedy_dpp`
 #
-# Papers put quality and similarity into one matrix $L$, and score a set by the determinant of its
-# rows and columns of $L$. Choose `k` items greedily by that score. Some items are barred by a
-# filter.
+# Papers put quality and similarity into one matrix, $L_{ij} = q_i\, S_{ij}\, q_j$ with
+# $q = e^{\text{quality}/2}$. The log of the determinant of a set's rows and columns of $L$ is then
+# step 4's whole score, so add nothing to it. Choose `k` items greedily by that score. Some items
+# are barred by a filter.
 
 
 # %% tags=["exercise", "remove-output"]
@@ -768,8 +776,9 @@ check(greedy_dpp)
 # %% [markdown]
 # ### Exercise 2: `ab_interval`
 #
-# A real log has both arms in one table, and some customers visit more often than others. Give the 95%
-# interval for the new page's gain, with each customer counting once.
+# A real log has both arms in one table, and some customers visit more often than others. Give the
+# 95% interval for the new page's gain, with each customer counting once. Use 1.96, as we did. (For
+# arms of only a few dozen, a real test would use the wider *t* interval.)
 
 
 # %% tags=["exercise", "remove-output"]

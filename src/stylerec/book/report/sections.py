@@ -53,7 +53,7 @@ METRICS = {
     "ndcg": "NDCG@{k} is 1 if a list of {k} starts with all the right items, and 0 if it has none.",
     "style-ndcg": "Style-NDCG is 1 if a list starts with all the right items, and 0 if it has none.",
     "recall": "Recall@{k} is the share of the right items that are in the top {k}.",
-    "precision": "Precision@{k} is the share of cases whose right item is in the top {k}.",
+    "precision": "Precision@{k} is here the share of baskets whose hidden item is in the top {k}.",
     "kl": "KL is the distance from people's ratings, so lower is better.",
 }
 
@@ -67,6 +67,7 @@ class Section:
     gain: str = ""
     is_proven: bool = False
     file: str = ""
+    note: str = ""  # on the file
     facts: dict[str, str] = field(default_factory=dict)
     models: list[tuple[str, str, str]] = field(default_factory=list)  # name, validation and test
     examples: Rows = field(default_factory=list)
@@ -135,4 +136,8 @@ def _about_the_test(decision: Decision, cases: str, rival: str) -> str:
     return (
         f"{said} To confirm a rise of that size, a live test needs {size:,} {cases} in each arm. Live "
         f"gains are often smaller: one a quarter of the size needs {decision.test_size(0.25):,}."
+    ) + (
+        ""
+        if cases == "customers"
+        else f" Assign by customer, and count only one of each customer's {cases}."
     )

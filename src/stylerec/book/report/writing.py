@@ -110,6 +110,7 @@ class Report:
         seconds, section.file = time.perf_counter() - started, f"{place.name}/{made.file}"
         decision.results.save(Path(self.settings.out) / decision.job.chapter)
         is_empty = getattr(made.table, "empty", False)
+        section.note = "Empty today: call the saved model." * is_empty
         section.facts["File"] = f"{section.file}. {EMPTY.get(key, '') * is_empty}"
         section.examples, serving = examples(key, made.model, self.shop)
         section.facts["Cost"] = (
@@ -148,10 +149,16 @@ class Report:
         section.gain, section.file = "Only a live test can tell.", f"{STOREFRONT}/model.json"
         section.examples, serving = examples("storefront", store, self.shop)
         stages = storefront.stages(store).itertuples()
+        takes = ", takes a request" * bool(store.search) + ", takes a style" * bool(store.styles)
+        untested = ""
+        if store.search and "search" not in self.made:
+            untested = (
+                " With no past requests, its search is a pre-trained encoder, and is untested."
+            )
         section.facts = {
-            "Made of": "; ".join(f"{row.job}: {row.model}" for row in stages) + ".",
+            "Made of": "; ".join(f"{row.job}: {row.model}" for row in stages) + "." + untested,
             "Use": f"Give the folder {STOREFRONT} to stylerec.saving.load_model. Its recommend makes a "
-            "varied row for a customer, with any request or style, and its complete fills a cart.",
+            f"varied row for a customer{takes}, and its complete fills a cart.",
             "Cost": self.serving(serving, place),
         }
         self.sections.append(section)
@@ -166,7 +173,7 @@ class Report:
                 item: _thumbnail(self.shop, item) for item in shown & self.shop.pictures.keys()
             },
             read=self.tables,
-            notes=list(map(self.without_paths, self.notes)),
+            notes=list(dict.fromkeys(map(self.without_paths, self.notes))),
             **{name: getattr(self, name) for name in ("sections", "skipped", "failed")},
         )
         with replacing(page := Path(self.settings.out) / PAGE) as scratch:
