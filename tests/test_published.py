@@ -76,8 +76,8 @@ def test_the_site_needs_no_network_and_its_generated_parts_are_whole(tmp_path):
     links = scorecard.select('td a[href*="#verdict"]')
     assert len(links) == sum(len(results(c.name, "verdicts.csv")) for c in CHAPTERS)
     assert len({link["href"] for link in links}) == len(links)
-    leading = [table.select_one("td").text for table in scorecard.select("p:has(strong) + * table")]
-    assert "factorisation" in leading[0] and "by 12%" in leading[2]
+    leading = [part.select_one("td").text for part in scorecard.select("section > section")]
+    assert "factorisation" in leading[0] and "by 12%" in leading[1]
     for link in links:
         file, target = link["href"].split("#")
         marked = BeautifulSoup((folder / file).read_bytes(), "html.parser").find(id=target)
