@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import transformers as hf
+from scipy.stats import entropy
 
 from stylerec.book import yours
 from stylerec.chapters import baselines, dpp, pictures, scr
@@ -45,6 +46,7 @@ def small(save_encoder, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def no_slow_baselines(monkeypatch):
+    monkeypatch.setattr(dpp, "MAIN", ["popularity", "ease"])
     monkeypatch.setattr(scr, "candidates", lambda settings: {"popularity": [Popularity()]})
 
 
@@ -65,6 +67,14 @@ def test_a_twin_gets_the_same_scores_and_the_same_export(name, shop, small, sett
     hers, theirs = (results.runs["shop", model, "", chapter.METRIC] for model in (mine, best))
     gap = results.get("shop", mine, chapter.METRIC, f"minus {best}")
     assert best != mine and gap.value == pytest.approx(hers.mean() - theirs.mean())
+
+    scores = chapter.validate(prepared)
+    if twin in scores:
+        assert scores[mine] == pytest.approx(scores[twin])
+    else:  # chapter 2, where lower wins
+        targets, shares = prepared.split.validation.targets, np.exp(compared[twin][0][0])
+        assert scores[mine] == pytest.approx(entropy(targets, shares, axis=1).mean())
+    assert chapter.cases(prepared, "validation") != results.cases["shop"]
 
     def export():
         return chapter.export(prepared, *[compared] * (name[1] in "356"))
@@ -120,3 +130,12 @@ def test_an_exercise_waits_for_its_stub_and_steps_aside_from_a_large_shop(
 def test_her_model_is_judged_on_validation_as_the_books_are(shop, settings_of):
     prepared = baselines.prepare(shop, settings_of("1", models=f"{MINE}:Sales"))
     assert prepared.own["Sales"].ndcg == baselines.choose(prepared)["popularity"].ndcg > 0
+
+
+def test_a_model_with_no_rank_is_fitted_once_for_all_ranks(
+    shop, settings_of, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("STYLEREC_RESULTS_CACHE", str(tmp_path))
+    for rank in (10, 20):
+        dpp.fit_named(dpp.prepare(shop, settings_of("6", rank=rank, steps=2)), "dpp-full-rank")
+    assert len(list(tmp_path.iterdir())) == 1

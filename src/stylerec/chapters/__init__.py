@@ -1,6 +1,6 @@
 """A module for each chapter: `prepare` splits a shop, `compare` fits and tests, `export` hands over.
 
-`prepare` trains nothing. For a sweep, `validate` gives each model's validation score and reads no
+`prepare` trains nothing. For a sweep, `validate` gives each model's validation score and scores no
 test case, and `cases` gives a digest of a part's cases.
 Only this package names the models of a comparison, chooses, and caches.
 """

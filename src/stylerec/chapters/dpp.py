@@ -179,7 +179,7 @@ def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
             }
             return [fit(NonsymmetricDPP, train, settings, seed=seed, **size) for seed in seeds]
         case "dpp-full-rank":
-            return [fit(FullRankDPP, train, settings)]
+            return [fit(FullRankDPP, train, settings.but(rank=0))]  # so every rank shares one fit
         case "logistic-mf":
             penalties = (0.3, 1.0, 3.0, 10.0) if baskets.is_small else (1.0,)
             return [best(baskets, [LogisticFactors(penalty=a, seed=seeds[0]) for a in penalties])]
