@@ -1,5 +1,6 @@
 """`stylerec sweep`, on a class whose best setting is planted, and which logs each of its fits."""
 
+import os
 import shutil
 import sys
 from collections import Counter
@@ -8,11 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stylerec.book.runner.cli import main
-from stylerec.book.runner.grid import waves
+from stylerec.book.runner.grid import DIED, outcomes, waves, workers
 from stylerec.book.sweeps import Sweep
 from stylerec.chapters.points import Outcome
 
@@ -58,6 +60,13 @@ def sweep(words):
 
 def table():
     return pd.read_csv(OUT / "sweep.csv")
+
+
+def local_cluster():
+    """One worker with one thread, on loopback."""
+    scheduler = {"dashboard_address": "127.0.0.1:0", "allowed_failures": 0}
+    where = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    return LocalCluster(n_workers=1, threads_per_worker=1, scheduler_kwargs=scheduler, **where)
 
 
 def fits():
@@ -112,17 +121,23 @@ def test_in_parallel_a_failure_and_a_death_are_listed_and_the_rest_finish():
     assert by_mood["validation"].max().dropna().index.tolist() == ["fine", "good"]
 
 
-def test_a_dask_cluster_gives_the_same_table(tmp_path_factory):
-    from distributed import LocalCluster
-
-    words, local = "--over Mine.sign 0,1 --over Mine.mood fine,good", {"host": "127.0.0.1"}
-    local |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=1, threads_per_worker=2, scheduler_port=0, **local) as cluster:
+def test_a_dask_cluster_gives_the_same_table():
+    words = "--over Mine.sign 0,1 --over Mine.mood fine,good"
+    with local_cluster() as cluster:
         there = sweep(f"{words} --scheduler {cluster.scheduler_address}")
     assert fits().groupby("process").size().sort_values().tolist() == [2, 4]  # here, and there
     Path("mine.py").write_text(Path("mine.py").read_text() + " again")
     pd.testing.assert_frame_equal(sweep(words), there)
     assert len(there.query("model == 'Mine'").groupby(["Mine.sign", "Mine.mood"])) == 4
+
+
+def test_a_point_that_kills_a_dask_worker_is_listed_and_the_rest_finish():
+    def work(code):
+        return os._exit(1) if code else "done"
+
+    with local_cluster() as cluster, workers(1, cluster.scheduler_address) as deaths:
+        found = dict(outcomes(work, {(0,): 0, (1,): 1, (2,): 0}, deaths))
+    assert found == {(0,): "done", (1,): Outcome(error=DIED), (2,): "done"}
 
 
 def test_points_with_different_validation_cases_are_not_ranked(capsys):

@@ -23,7 +23,7 @@ from stylerec.files import replacing
 RECORD, SCORES = "run.json", "cases.parquet"
 KEY = ["dataset", "model", "metric"]
 
-type Scores = Mapping[tuple[str, ...], np.ndarray]  # by KEY: a value for each case
+type Scores = Mapping[tuple[str, str, str], np.ndarray]  # by KEY: a value for each case
 
 
 def digest_of(cases: Iterable[str], items: Iterable[str], right: object) -> str:

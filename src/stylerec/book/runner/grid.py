@@ -3,11 +3,11 @@
 import ast
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import product
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, ParallelBackendBase, delayed, parallel_config
 
 from stylerec.book.runner.project import Chapter, Project
 from stylerec.chapters import Settings, entries
@@ -89,6 +89,28 @@ def waves(points: Sequence[Point]) -> list[list[Point]]:
     return [found[distance] for distance in sorted(found)]
 
 
+class Cluster(ParallelBackendBase):
+    """joblib's own Dask backend waits for ever if a task kills its worker, and on a cluster of one
+    thread it runs the tasks in this process. This one hands them all to the scheduler."""
+
+    supports_retrieve_callback = True
+
+    def __init__(self, executor: Executor) -> None:
+        super().__init__()
+        self.executor = executor
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return MOST_POINTS
+
+    def submit(self, func: Callable[[], object], callback: Callable[..., object]) -> Future[object]:
+        future = self.executor.submit(func)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Future[object]) -> object:
+        return future.result()
+
+
 @contextmanager
 def workers(jobs: int, scheduler: str | None) -> Iterator[tuple[type[Exception], ...]]:
     """Set up joblib, and yield the errors that mean that a worker has died."""
@@ -104,12 +126,13 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[tuple[type[Exception],
         raise StyleRecError("--scheduler needs Dask: pip install 'stylerec[dask]'") from None
     with ExitStack() as stack:
         try:
-            stack.enter_context(Client(scheduler, timeout=10)).wait_for_workers(1, timeout=30)
+            client = stack.enter_context(Client(scheduler, timeout=10))
+            client.wait_for_workers(1, timeout=30)
         except (OSError, ValueError) as error:
             raise StyleRecError(
                 f"No Dask scheduler with workers is at {scheduler}: {error}"
             ) from None
-        stack.enter_context(parallel_config("dask", n_jobs=-1))
+        stack.enter_context(parallel_config(Cluster(client.get_executor(pure=False))))
         yield (KilledWorker,)
 
 
@@ -119,10 +142,14 @@ def outcomes(
     deaths: tuple[type[Exception], ...],
 ) -> Iterator[tuple[Point, Outcome]]:
     """As they finish. A death takes its whole wave with it, so the rest are then tried one by one."""
+
+    def labelled(point: Point, settings: Settings) -> tuple[Point, Outcome]:
+        return point, work(settings)
+
     queue = waves(list(points))
     while queue:
         left = queue.pop(0)
-        tasks = [delayed(_labelled)(point, work, points[point]) for point in left]
+        tasks = [delayed(labelled)(point, points[point]) for point in left]
         try:
             for point, outcome in Parallel(return_as="generator_unordered", batch_size=1)(tasks):
                 left.remove(point)
@@ -132,9 +159,3 @@ def outcomes(
                 yield left[0], Outcome(error=DIED)
             else:
                 queue[:0] = [[point] for point in left]
-
-
-def _labelled(
-    point: Point, work: Callable[[Settings], Outcome], settings: Settings
-) -> tuple[Point, Outcome]:
-    return point, work(settings)
