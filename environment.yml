@@ -11,12 +11,15 @@ dependencies:
   - pip:
       - arviz-stats==1.3.3
       - beautifulsoup4==4.15.0
+      - distributed==2027.1.0
       - filelock==4.7.0
       - hatchling==1.33.0
       - hypothesis==6.179.0
       - implicit==0.7.3
       - ipykernel==7.4.0
       - ipython==9.19.1
+      - jinja2==3.1.6
+      - joblib==1.6.0
       - jupyter-book==1.0.4.post1
       - jupyterlab==4.7.0
       - jupytext==1.19.8

@@ -37,9 +37,11 @@ parts:
     chapters:
       - file: appendix/running
       - file: appendix/parameters
+      - file: appendix/report
       - file: appendix/your-data
       - file: appendix/shop-file
       - file: appendix/saved-models
+      - file: appendix/your-model
       - file: appendix/library
       - file: appendix/speed
       - file: appendix/contributing

@@ -625,7 +625,8 @@ figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", nc
 page.figure(
     figure,
     "A marker is a version of the storefront. If an offline metric were a perfect guide, they would "
-    "rise from left to right, and the agreement of the two orders, or rank correlation, would be +1. That figure leaves out the best-sellers.",
+    "rise from left to right, and the agreement of the two orders, or rank correlation, would be +1. "
+    "That figure leaves out the best-sellers.",
     alt="Two scatter plots of simulated picks against an offline metric, for ten versions.",
 )
 

@@ -51,7 +51,8 @@ def explain_export(shop: Shop, file: str, *sentences: str) -> None:
     if shop.public:
         say(f"This run is on public data, so it exports nothing. On a folder it writes {file}.")
     else:
-        say(f"This run wrote {file}.", *sentences, "The fitted model is saved beside it.")
+        saved = "The fitted model is saved beside it, unless it is a class of your own."
+        say(f"This run wrote {file}.", *sentences, saved)
 
 
 def count(number: int, noun: str) -> str:

@@ -15,6 +15,7 @@ from papermill.translators import PythonTranslator
 
 from stylerec.book.parameters import Value
 from stylerec.book.runner.project import Chapter, has_tag
+from stylerec.chapters import Settings, entries
 from stylerec.chapters.fingerprints import code_digest, read_package
 from stylerec.data.catalogue import data_digests
 from stylerec.errors import StyleRecError
@@ -46,6 +47,7 @@ def fingerprint(chapter: Chapter, settings: Mapping[str, Value]) -> str:
             f"{chapter.name} has a syntax error at `{where}`: {error.msg}"
         ) from None
     data = [] if chapter.is_companion else data_digests(str(values["data"]))
+    data += [d for entry in entries.entries(Settings(**values)) for d in entry.sources.values()]
     return hashlib.sha256(json.dumps([code, sorted(values.items()), data]).encode()).hexdigest()
 
 
