@@ -212,7 +212,7 @@ def show(rows, caption):
     page.figure(figures.shop_page(lesson.shop, headed), caption, alt=alt)
 
 
-rows = {"Her taste alone": best(as_taste(usual), np.ones_like(allowed), 6)}
+rows = {"Her taste alone": best(as_taste(usual), np.ones(len(titles), bool), 6)}
 rows["In stock, and unseen"] = best(as_taste(usual), allowed, 6)
 rows[f"She ticks {style}"] = best(taste, allowed, 6)
 show(rows, f"The top six for {user}, before the filter, after it, and after her quiz.")
@@ -225,38 +225,40 @@ show(rows, f"The top six for {user}, before the filter, after it, and after her 
 # taste, and her request. A large shop has ten or more, and finds each one's best through an index
 # without scoring the rest.
 #
-# How well does a dress fit her request? The matcher's score is a start. We divide it by its standard
-# deviation over the catalogue, so that any matcher will do.
+# How well does a dress fit her request? The matcher's score is a start. We take away its mean and
+# divide by its standard deviation, so that any matcher will do, and call the result $z$.
 #
-# But she may type "scarlet" where the titles say "red", and a matcher will happily trade the colour
-# for a better length. We can find out what she *meant*, with no list of colours. Look at the titles
-# of the six best matches. If the best has a word, and most of the others do too, she has asked for
-# it. Every dress with that word then gets points, and more for a rare word, as in BM25:
+# But a matcher is vague, and will happily trade the colour for something else. We want to know
+# which *words* she asked for, though she may type "scarlet" where the titles say "red". No list of
+# colours is needed. Fit a linear regression that predicts each dress's $z$ from the words of its
+# title. If red dresses match well, "red" gets a large weight $w$. A small weight is chance, so only
+# what exceeds 0.4 counts. Every dress then earns that for each such word in its title:
 #
-# $$\text{fit} = 4\,\frac{\text{match}}{\text{its spread}} + 8 \sum_w \log \frac{N}{N_w}$$
-#
-# The sum is over the asked words $w$ that the dress has. There are $N$ dresses, and $N_w$ have the
-# word.
+# $$\text{fit} = 2 z + 8 \sum_{\text{its words}} \max(w - 0.4,\ 0)$$
 
 # %% tags=["build"]
 table = pd.Series(titles).str.lower().str.get_dummies(" ")  # dresses × words, 1 where it has one
-words, rarity = table.to_numpy(float), np.log(len(table) / table.sum().to_numpy())
+words, everything = table.to_numpy(float), np.ones(len(titles), bool)
 
 
 def as_asked(match):
+    worth = np.zeros(words.shape[1])
     if not match.any():  # she typed nothing
-        return np.zeros(len(rarity), bool), np.zeros(len(match))
-    top = words[best(match, match > match.min(), 6)]  # 6 × words; the worst never count
-    asked = (top[0] > 0) & (top.mean(axis=0) > 0.5)
-    return asked, 4 * match / match.std() + 8 * words @ (asked * rarity)
+        return worth, np.zeros(len(match))
+    z = (match - match.mean()) / match.std()
+    used = words[best(z, everything, 30)].any(axis=0)  # only the best matches' words, for speed
+    A = words[:, used]
+    worth[used] = np.linalg.solve(A.T @ A + np.eye(used.sum()), A.T @ z)  # ridge regression
+    worth = (worth - 0.4).clip(min=0)
+    return worth, 2 * z + 8 * words @ worth
 
 
-asked, fit = as_asked(match)
-print(f"{query!r} is read as asking for: {', '.join(table.columns[asked])}")
+worth, fit = as_asked(match)
+print(f"{query!r} asks for:", pd.Series(worth, table.columns)[worth > 0].round(2).to_dict())
 
 # %% [markdown]
-# A word that every title has, such as "dress", has a rarity of $\log 1 = 0$, so it changes nothing.
-# This trick, of learning from the first results, is called **pseudo-relevance feedback**.
+# Learning what a request means from its first results is called **pseudo-relevance feedback**. Now we
+# pool the best 30 of each source.
 
 
 # %% tags=["build"]
@@ -272,10 +274,10 @@ print(f"{len(pool)} candidates")
 # ### Step 3: ranking
 #
 # **Ranking** gives each candidate one score, its quality. Ours is a sum, taste + fit. Taste spans
-# about 4, and one asked colour is worth nearly 20, so her request comes first, and her taste
-# decides among dresses that fit about equally. When those with every asked word run out, those with
-# the rarest come next. We set the weights on other simulated visits than those of the tests below.
-# A real shop can start from these, and then try others in A/B tests.
+# about 4, and an asked colour is worth several times that, so her request comes first, and her
+# taste decides among dresses that fit about equally. When those with every asked word run out,
+# those with the weightiest come next. We set the weights on other simulated visits than those of
+# the tests below. A real shop can start from these, and then try others in A/B tests.
 #
 # It is tempting to use the request only to choose the candidates, and then rank by taste. But the
 # 30th best match is a poor one, and taste is then free to put it first.
@@ -327,8 +329,8 @@ greedy(np.array([[1, 0.9, 0], [0.9, 1, 0], [0, 0, 1]]), np.array([3, 2.5, 1]), k
 
 
 # %% tags=["build"]
-def similarity(pool, asked):
-    unasked = words[pool] * ~asked  # candidates × words
+def similarity(pool, worth):
+    unasked = words[pool] * (worth == 0)  # candidates × words
     unasked /= np.linalg.norm(unasked, axis=1, keepdims=True).clip(min=1)
     S = 0.9 * unasked @ unasked.T
     np.fill_diagonal(S, 1)
@@ -336,9 +338,9 @@ def similarity(pool, asked):
 
 
 def varied_row(taste, match, allowed):
-    asked, fit = as_asked(match)
+    worth, fit = as_asked(match)
     pool = candidates(taste, fit, allowed)
-    return pool[greedy(similarity(pool, asked), (taste + fit)[pool], 6)], fit
+    return pool[greedy(similarity(pool, worth), (taste + fit)[pool], 6)], fit
 
 
 # %% [markdown]
@@ -387,11 +389,11 @@ print("All 200 rows agree with the library's.")
 # Before any live test, check the plain promises. We ask for each of the ten colours in five
 # wordings, from the bare word to "my sister is getting married and I would love to wear …", for 20
 # customers. We use the shop's word ("red"), a word from past requests ("scarlet"), and one that the
-# shop has never seen ("crimson").
+# shop has never seen ("crimson"). We ask for the patterns and lengths too.
 
 # %% tags=["hide-input"]
 shares = visits.colours_as_asked(lesson, store, results)
-shown = shares.set_axis(["places in that colour", "rows with all six"], axis=1).map("{:.0%}".format)
+shown = shares.set_axis(["places as asked", "rows with all six"], axis=1).map("{:.0%}".format)
 page.table(shown.reset_index(), index=False)
 
 # %% [markdown]
@@ -547,7 +549,9 @@ print("The interval agrees with SciPy's.")
 # A page can win its metric and do harm elsewhere. A **guardrail metric** is one that need not
 # improve, but must not get much worse. Fix it and its limit beforehand. Ours is that a visit must
 # not take over a quarter of a minute longer. The *whole* interval must be inside the limit, since
-# "we found no harm" is also what a tiny test would say.
+# "we found no harm" is also what a tiny test would say. (In our simulator a visit is short when it
+# ends in a pick, so this one is easily met. A real shop would also guard returns, revenue and
+# loading time.)
 
 # %% tags=["build"]
 wins = outcome.loc["PICKS", "low"] > 0

@@ -47,7 +47,7 @@ def store(shop):
         "arrivals": Arrivals().fit(clicks, shop),
     }
     made = {job: Export("", type(model).__name__, model) for job, model in models.items()}
-    return storefront.assemble(shop, Settings(), made)
+    return storefront.assemble(shop, made)
 
 
 @given(seed=st.integers(0, 1000), stock=st.floats(0, 1), k=st.integers(1, 70))
@@ -74,6 +74,15 @@ def test_a_row_has_the_colour_asked_for_by_either_name(shop, store, wording):
         for word in (colour, other)
     ]
     assert np.mean(right) > 0.9
+
+
+def test_only_what_she_asks_for_is_held_fixed(boutique, shop, store):
+    """Striped dresses are often navy or grey, and that must not pass for a part of her request."""
+    rows = store.recommend(boutique.user_taste.index[:30], request="a striped dress")
+    pattern, colour = (shop.titles()[rows["item_id"]].str.split().str[n] for n in (0, 1))
+    assert (pattern == "Striped").all() and colour.value_counts(normalize=True).max() < 0.5
+    boho, sexy = (store.recommend("u007", request="striped", style=s) for s in ("boho", "sexy"))
+    assert {*boho["item_id"]} != {*sexy["item_id"]}
 
 
 def test_a_quiz_steers_ease_both_ways_and_is_refused_where_it_cannot(shop, store):
@@ -112,6 +121,10 @@ def test_a_saved_storefront_agrees_and_finds_an_item_that_came_later(shop, store
     items = pd.concat([new.assign(available=True), shop["items"][5:]], ignore_index=True)
     later = again.restock(Shop("later", {"items": items}))
     assert later.recommend("u007", request="velvet cape", style="boho")["item_id"][0] == "z"
+    unlabelled = replace(shop, tables={"items": items.assign(styles=["edgy"] + [""] * 395)})
+    pd.testing.assert_series_equal(
+        again.restock(unlabelled).labels.loc["d399"], store.labels.loc["d399"]
+    )
     assert not later.recommend("u007", k=400)["item_id"].isin(shop.item_ids[:5]).any()
 
 

@@ -8,8 +8,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from stylerec.book.report.sections import describe
+from stylerec.book.report.writing import Report
 from stylerec.book.runner.cli import main
-from stylerec.chapters import dpp
+from stylerec.chapters import Settings, dpp
 from stylerec.chapters.decisions import Decision
 from stylerec.chapters.jobs import JOBS, Rivals
 from stylerec.chapters.results import Results
@@ -110,6 +111,17 @@ def test_a_faulty_table_is_named_and_nothing_of_hers_is_replaced(root, tmp_path,
     with pytest.raises(SystemExit, match="Did you mean seed"):
         report("-p", "sed", "1")
     assert page.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["'/mnt/a b/x/f.csv'", r"'C:\Users\a b\f.csv'", "`/srv/x/f.csv`", "(file:///srv/x/f.csv)"],
+)
+def test_a_message_keeps_only_a_files_name(path, tmp_path):
+    said = Report(tmp_path, Settings(), print).without_paths(
+        f"No {path} for 01/02/2024 and/or 1/2."
+    )
+    assert said == f"No {path[0]}f.csv{path[-1]} for 01/02/2024 and/or 1/2."
 
 
 def decided(validation, test):

@@ -138,7 +138,7 @@ def answers_to_requests(prepared: whisper.Requests, results: Results) -> Rivals:
     found = {
         name: reciprocal_rank(rank(prepared.study.score(model, pairs), pairs.right))
         for name, model in models.items()
-        if name != "random"
+        if name not in ("random", "popularity")  # these ignore the request
     }
     return Rivals(found, "popularity", partial(whisper.export, prepared, models))
 

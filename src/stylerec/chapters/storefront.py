@@ -53,17 +53,17 @@ def build(prepared: Prepared) -> Built:
             continue
         if name == "personas":  # the later jobs get its labels
             shop = with_personas(shop, shares := persona_shares(shop, made[name]))
-    return Built(assemble(shop, prepared.settings, made), shares, notes)
+    if "search" not in made and shop.texts().any():
+        made["search"] = bare_search(shop, prepared.settings)
+    return Built(assemble(shop, made), shares, notes)
 
 
-def assemble(shop: Shop, settings: Settings, made: Mapping[str, Export]) -> Storefront:
-    """From each job's export. With no lists it has best-sellers, and with no search a bare encoder."""
+def assemble(shop: Shop, made: Mapping[str, Export]) -> Storefront:
+    """From each job's export. With no lists, it has best-sellers."""
     models, names = ({job: getattr(its, a) for job, its in made.items()} for a in ("model", "name"))
     clicks, available = _all_clicks(shop), shop.item_ids.isin(shop.on_sale)
     if "lists" not in models:
         models["lists"], names["lists"] = Popularity().fit(clicks), "popularity"
-    if "search" not in models and shop.texts().any():
-        models["search"], names["search"] = bare_search(shop, settings), "zero-shot"
     barred = clicks.rows(np.zeros(0, int))
     if "interactions" in shop.tables:
         pairs = pd.concat([shop["interactions"][["user_id", "item_id"]], shop.disliked])
@@ -79,12 +79,13 @@ def assemble(shop: Shop, settings: Settings, made: Mapping[str, Export]) -> Stor
     return Storefront(names, *items, barred, models["lists"], **fitted)
 
 
-def bare_search(shop: Shop, settings: Settings) -> Search:
+def bare_search(shop: Shop, settings: Settings) -> Export:
     """The text encoder alone, which needs no past requests."""
     catalogue = Pairs.catalogue(shop)
     study = whisper.CachedStudy(catalogue, None, settings.encoder, settings.device)
     study.embed_for(matcher := study.fit("zero-shot"), catalogue)
-    return Search("zero-shot", matcher, catalogue, None, np.zeros(0)).restock(shop)
+    search = Search("zero-shot", matcher, catalogue, None, np.zeros(0)).restock(shop)
+    return Export("", search.model, search)
 
 
 def stages(store: Storefront) -> pd.DataFrame:

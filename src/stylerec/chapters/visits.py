@@ -1,5 +1,6 @@
 """Chapter 7's lesson: the boutique as a shop would know it, and replays of its simulated visits."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -13,7 +14,7 @@ from stylerec.chapters.jobs import JOBS
 from stylerec.chapters.results import Results
 from stylerec.data import Clicks
 from stylerec.data.boutique import Boutique, simulate
-from stylerec.data.dresses import COLOURS
+from stylerec.data.dresses import COLOURS, LENGTHS, PATTERNS
 from stylerec.evaluation.splits import hide
 from stylerec.recommenders.baselines import Popularity
 from stylerec.storefront.experiment import Shoppers, browse, row_ndcg
@@ -29,21 +30,12 @@ WORDINGS = (
     "my sister is getting married and I would love to wear {}",
     "A SHORT {} FROCK!",
 )
-NAMES = {  # for the ten colours
-    "the shop's word": list(COLOURS),
-    "past shoppers' word": [word for _, word in COLOURS.values()],
-    "a word never seen": [
-        "snow",
-        "ash",
-        "rose",
-        "golden",
-        "indigo",
-        "crimson",
-        "ebony",
-        "copper",
-        "olive",
-        "azure",
-    ],
+UNSEEN = ("snow", "ash", "rose", "golden", "indigo", "crimson", "ebony", "copper", "olive", "azure")
+ASKED = {  # each word that she may type, and the titles' word for it
+    "the shop's colour word": {colour: colour for colour in COLOURS},
+    "past shoppers' colour word": {word: colour for colour, (_, word) in COLOURS.items()},
+    "a colour word never seen": dict(zip(UNSEEN, COLOURS, strict=True)),
+    "a pattern or length": {word: word for word in (*PATTERNS, *LENGTHS)},
 }
 
 
@@ -125,18 +117,19 @@ def log_of(lesson: Lesson, store: Storefront, shoppers: Shoppers) -> pd.DataFram
 
 
 def colours_as_asked(lesson: Lesson, store: Storefront, results: Results) -> pd.DataFrame:
-    """The shares of places, and of whole rows, that have the colour asked for.
+    """The shares of places, and of whole rows, that have the word asked for.
 
-    Each colour is asked for in each wording, for 20 customers: of this search, and of a bare one.
+    Each is asked for in each wording, for 20 customers: of this search, and of a bare one.
     """
-    colours = pd.Series([dress.colour for dress in lesson.truth.dresses], store.items)
-    bare = replace(store, search=storefront.bare_search(lesson.shop, lesson.settings))
+    titles = lesson.shop.titles().str.lower()
+    bare = replace(store, search=storefront.bare_search(lesson.shop, lesson.settings).model)
     customers, shares = lesson.truth.user_taste.index[::40], {}
-    for (version, its), name in product({"storefront": store, "bare encoder": bare}.items(), NAMES):
+    for (version, its), name in product({"storefront": store, "bare encoder": bare}.items(), ASKED):
         rights = []
-        for (colour, word), wording in product(zip(COLOURS, NAMES[name], strict=True), WORDINGS):
-            rows = its.recommend(customers, request=wording.format(word))
-            rights.append(colours[rows["item_id"]].to_numpy().reshape(-1, LENGTH) == colour)
+        for (word, meant), wording in product(ASKED[name].items(), WORDINGS):
+            if meant not in LENGTHS or not re.search("long|SHORT", wording):  # one length at a time
+                shown = titles[its.recommend(customers, request=wording.format(word))["item_id"]]
+                rights.append(shown.str.contains(rf"\b{meant}\b").to_numpy().reshape(-1, LENGTH))
         found = {
             "places": np.mean(rights, axis=(1, 2)),
             "rows": np.all(rights, axis=2).mean(axis=1),

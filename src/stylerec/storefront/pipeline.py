@@ -76,7 +76,7 @@ class Storefront:
             wish = 2 * from_quiz(np.full(len(self.styles), 0.5), self.styles, answers) - 1
             wishes = np.broadcast_to(wish, (len(ids), len(wish)))
         stock = np.broadcast_to(self._offered(among), (len(ids), len(self.items)))
-        rows = self.carousel(Visits(ids, wishes, [request] * len(ids), stock), k)
+        rows = self.carousel(Visits(ids, wishes, [request or ""] * len(ids), stock), k)
         visit, place = np.nonzero(rows >= 0)
         table = {"user_id": ids[visit], "rank": place + 1, "item_id": self.items[rows[rows >= 0]]}
         return pd.DataFrame(table | {"score": 1 / (place + 1)})
@@ -94,12 +94,14 @@ class Storefront:
 
     def restock(self, shop: Shop) -> Self:
         """A copy with this shop's items and stock. Nothing is retrained."""
+        given = (styles := shop.styles())[styles.any(axis=1)]  # any other item keeps its labels
+        labels = given.combine_first(self.labels).reindex(shop.item_ids).fillna(0)
         return replace(
             self,
             items=shop.item_ids,
             titles=shop.column("title").tolist(),
             available=shop.item_ids.isin(shop.on_sale),
-            labels=shop.styles().combine_first(self.labels).loc[shop.item_ids].astype("float32"),
+            labels=labels.astype("float32"),
             search=self.search and self.search.restock(shop),
             arrivals=self.arrivals and self.arrivals.restock(shop),
         )

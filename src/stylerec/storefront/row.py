@@ -10,9 +10,9 @@ from stylerec.dpp.sets import greedy_dpp
 
 LENGTH = 6  # of the usual row, which has one slot for a new arrival
 CANDIDATES = 30  # from each source
-MATCH_WEIGHT = 4  # of one standard deviation of the match, where taste spans about 4
-BEST_MATCHES = 6  # a word that the first of these shares with most is taken to have been asked for
-WORD_WEIGHT = 8  # of such a word's rarity
+MATCH_WEIGHT = 2.0  # of one standard deviation of the match, where taste spans about 4
+WORD_WEIGHT = 8.0  # of one that a title's word explains
+BY_CHANCE = 0.4  # a word that explains less than this was not asked for
 VARIETY = 0.9  # the similarity of two items with the same title
 
 
@@ -25,8 +25,8 @@ class Shelf:
     variety: float
 
     @cached_property
-    def rarity(self) -> np.ndarray:
-        return np.log(len(self.is_new) / self.words.sum(axis=0).clip(min=1))
+    def by_word(self) -> sparse.csr_array:
+        return sparse.csr_array(self.words.T)
 
     def row(self, taste: np.ndarray, match: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
         """The numbers of up to k items. `match` is all zeros if she typed nothing."""
@@ -46,10 +46,12 @@ class Shelf:
         """Which words she has asked for, in whatever wording, and how well each item fits."""
         if not np.ptp(match):
             return np.zeros(self.words.shape[1], bool), np.zeros(len(match))
-        top = self.words[best_of(match, match > match.min(), BEST_MATCHES)].toarray()
-        asked = (top[0] > 0) & (top.mean(axis=0) > 0.5)
-        points = self.words @ (asked * self.rarity)
-        return asked, MATCH_WEIGHT * match / match.std() + WORD_WEIGHT * points
+        match, worth = (match - match.mean()) / match.std(), np.zeros(self.words.shape[1])
+        used = np.unique(self.words[best_of(match, np.ones(len(match), bool), CANDIDATES)].indices)
+        has = self.by_word[used]  # a ridge regression of the match on those words
+        worth[used] = np.linalg.solve((has @ has.T).toarray() + np.eye(len(used)), has @ match)
+        worth = (worth - BY_CHANCE).clip(min=0)
+        return worth > 0, MATCH_WEIGHT * match + WORD_WEIGHT * (self.words @ worth)
 
     def similarity(self, items: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """From the cosines of the items' titles, without the words that she asked for."""

@@ -6,6 +6,7 @@ from stylerec.book.report.examples import Rows
 from stylerec.chapters.decisions import Decision
 from stylerec.chapters.results import LOWER_WINS
 
+FEW = 30  # validation cases
 CONTROLS = {
     "popularity": "best-sellers",
     "recent-popularity": "recent best-sellers",
@@ -80,14 +81,18 @@ def describe(key: str, decision: Decision) -> Section:
     spec, rival = ".4f" if max(before, after) < 0.05 else ".3f", CONTROLS[control]
     is_proven = gain.high < 0 if job.metric in LOWER_WINS else gain.low > 0
     section = Section(key, job.title, is_proven=is_proven)
-    section.advice = f"Ship {name}" if is_proven else f"Keep {rival}"
+    section.advice = f"Keep {rival}" if "popularity" in control else "No clear gain"
+    if is_proven:
+        section.advice = f"Ship {name}"
+    elif name != control:
+        section.note = f"Made by {name}, as a candidate for a live test."
     section.about = _explained(key, name) if is_proven else ""
     if name == control:
         section.gain = "No model clearly does better."
         section.facts["Ship"] = f"{rival.capitalize()}. On validation, no model clearly beats them."
     else:
         section.gain = f"{job.metric} {gain:+{spec}} over {rival}"
-        doubt = f" But the test shows no clear gain, so keep {rival} unless a live test finds one."
+        doubt = f" But the test shows no clear gain, so ship it only after a live test."
         section.facts["Ship" if is_proven else "Best candidate"] = (
             f"{': '.join(filter(None, [name, _explained(key, name)]))}.{'' if is_proven else doubt}"
         )
@@ -101,6 +106,9 @@ def describe(key: str, decision: Decision) -> Section:
         if others
         else "None. It is clearly ahead of every other model on validation."
     )
+    if (n_cases := len(decision.rivals.validation[name])) < FEW:
+        ties = f"Validation had only {n_cases} {cases}, too few to be sure of the choice."
+        section.facts["Ties"] = f"{section.facts['Ties']} {ties}" if others else ties
     if name != control and key != "personas":
         section.facts["A/B test"] = _about_the_test(decision, cases, rival)
     kind, _, k = job.metric.partition("@")
@@ -134,7 +142,7 @@ def _about_the_test(decision: Decision, cases: str, rival: str) -> str:
     if not (size := decision.test_size()):
         return f"{said} That is no rise, so there is nothing for a live test to confirm."
     return (
-        f"{said} To confirm a rise of that size, a live test needs {size:,} {cases} in each arm. Live "
+        f"{said} To confirm a rise of that size, a live test needs at least {size:,} {cases} in each arm. Live "
         f"gains are often smaller: one a quarter of the size needs {decision.test_size(0.25):,}."
     ) + (
         ""

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import re
 import tempfile
 import time
@@ -23,7 +24,7 @@ from stylerec.data import Shop
 from stylerec.data.folder import FolderReader
 from stylerec.data.shop import REQUIRED_COLUMNS
 from stylerec.errors import StyleRecError
-from stylerec.files import replacing
+from stylerec.files import cache_root, replacing
 from stylerec.saving import save_model
 from stylerec.saving.folder import NUMBERS
 
@@ -110,7 +111,7 @@ class Report:
         seconds, section.file = time.perf_counter() - started, f"{place.name}/{made.file}"
         decision.results.save(Path(self.settings.out) / decision.job.chapter)
         is_empty = getattr(made.table, "empty", False)
-        section.note = "Empty today: call the saved model." * is_empty
+        section.note += " Empty today: call the saved model." * is_empty
         section.facts["File"] = f"{section.file}. {EMPTY.get(key, '') * is_empty}"
         section.examples, serving = examples(key, made.model, self.shop)
         section.facts["Cost"] = (
@@ -142,7 +143,15 @@ class Report:
     def assemble(self) -> None:
         if not self.made:
             raise Skipped("It needs at least one of the other jobs.")
-        store = storefront.assemble(self.shop, Settings(**USUAL | vars(self.settings)), self.made)
+        untested = ""
+        if "search" not in self.made and self.shop.texts().any():
+            try:
+                settings = Settings(**USUAL | vars(self.settings))
+                self.made["search"] = storefront.bare_search(self.shop, settings)
+                untested = " Its search is a pre-trained encoder, which no past request has tested."
+            except StyleRecError as error:
+                self.failed["The storefront's search"] = self.without_paths(str(error))
+        store = storefront.assemble(self.shop, self.made)
         save_model(store, place := Path(self.settings.out) / STOREFRONT)
         mark(place, self.settings.data)
         section = Section("storefront", "The storefront", "Joins them in one call")
@@ -150,11 +159,6 @@ class Report:
         section.examples, serving = examples("storefront", store, self.shop)
         stages = storefront.stages(store).itertuples()
         takes = ", takes a request" * bool(store.search) + ", takes a style" * bool(store.styles)
-        untested = ""
-        if store.search and "search" not in self.made:
-            untested = (
-                " With no past requests, its search is a pre-trained encoder, and is untested."
-            )
         section.facts = {
             "Made of": "; ".join(f"{row.job}: {row.model}" for row in stages) + "." + untested,
             "Use": f"Give the folder {STOREFRONT} to stylerec.saving.load_model. Its recommend makes a "
@@ -182,9 +186,12 @@ class Report:
 
     def without_paths(self, text: str) -> str:
         """The page may be passed on, so a file keeps only its name."""
-        for path in (self.folder.resolve(), Path(self.settings.out).resolve(), Path.home() / "~"):
-            text = text.replace(str(path.parent / "_")[:-1], "") if path.parent.name else text
-        return re.sub(r"""(?<![^\s'"(=])(?:[A-Z]:)?(?:[/\\][^\s/\\'"]+)+[/\\]""", "", text)
+        named = [str(value) for value in vars(self.settings).values()]
+        for path in (self.folder, Path.home() / "~", cache_root(), *map(Path, named)):
+            if path.is_absolute() and path.parent.name:
+                text = text.replace(f"{path.parent}{os.sep}", "")
+        text = re.sub(r"""(?<=['"`])(?:[A-Z]:)?[/\\][^'"`]*[/\\]""", "", text)  # it may have spaces
+        return re.sub(r"""(?<![\w.])(?:file:/|[A-Z]:)?(?:[/\\]+[^\s/\\'"]+)+[/\\]""", "", text)
 
 
 def _thumbnail(shop: Shop, item: str) -> str:
