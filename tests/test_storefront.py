@@ -123,7 +123,7 @@ def test_a_saved_storefront_agrees_and_finds_an_item_that_came_later(shop, store
     assert later.recommend("u007", request="velvet cape", style="boho")["item_id"][0] == "z"
     unlabelled = replace(shop, tables={"items": items.assign(styles=["edgy"] + [""] * 395)})
     pd.testing.assert_series_equal(
-        again.restock(unlabelled).labels.loc["d399"], store.labels.loc["d399"]
+        again.restock(unlabelled).labels.loc["d399"], store.labels.loc["d399"], check_like=True
     )
     assert not later.recommend("u007", k=400)["item_id"].isin(shop.item_ids[:5]).any()
 

@@ -142,7 +142,13 @@ def sample_from(point: LowRankDPP, baskets: Baskets, **changes: Any) -> Bayesian
     chain |= {"burn_in": 3 * n_samples, "n_samples": kept, "thinning": 10 * n_samples // kept}
     if baskets.is_small and (baskets.usable.sizes**2).sum() <= MAX_PAIRS:
         chain |= {"batch_size": len(baskets.usable), "step_size": 0.2, "friction": 0.015}
-    return cached(BayesianDPP(start=point.samples[0], **chain | changes).fit, point.clicks)
+    blank = BayesianDPP(start=point.samples[0], **chain | changes)
+    for step_size in (blank.step_size, blank.step_size / 10, blank.step_size / 100):
+        found = cached(replace(blank, step_size=step_size).fit, point.clicks)
+        # Rare items have short vectors, which too long a step throws far away. Then start again.
+        if baskets.is_small or found.samples[-1].norm() < 2 * point.samples[0].norm():
+            break
+    return found
 
 
 def fit_at(baskets: Baskets, name: str, rank: int, seed: int) -> LowRankDPP:

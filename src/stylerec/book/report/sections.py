@@ -92,7 +92,7 @@ def describe(key: str, decision: Decision) -> Section:
         section.facts["Ship"] = f"{rival.capitalize()}. On validation, no model clearly beats them."
     else:
         section.gain = f"{job.metric} {gain:+{spec}} over {rival}"
-        doubt = f" But the test shows no clear gain, so ship it only after a live test."
+        doubt = " But the test shows no clear gain, so ship it only after a live test."
         section.facts["Ship" if is_proven else "Best candidate"] = (
             f"{': '.join(filter(None, [name, _explained(key, name)]))}.{'' if is_proven else doubt}"
         )
@@ -142,8 +142,8 @@ def _about_the_test(decision: Decision, cases: str, rival: str) -> str:
     if not (size := decision.test_size()):
         return f"{said} That is no rise, so there is nothing for a live test to confirm."
     return (
-        f"{said} To confirm a rise of that size, a live test needs at least {size:,} {cases} in each arm. Live "
-        f"gains are often smaller: one a quarter of the size needs {decision.test_size(0.25):,}."
+        f"{said} To confirm a rise of that size, a live test needs at least {size:,} {cases} in each "
+        f"arm. Live gains are often smaller: one a quarter of the size needs {decision.test_size(0.25):,}."
     ) + (
         ""
         if cases == "customers"
