@@ -108,17 +108,8 @@ swept = injection.compare(models, results, METHODS)
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.8), sharex=True)
-colours = [
-    plots.ORANGE,
-    "#b5b5b5",
-    plots.GREY,
-    plots.RED,
-    plots.PALETTE[4],
-    plots.GREEN,
-    plots.BLUE,
-]
-for (name, curve), colour, marker in zip(swept.curves.items(), colours, "sv^x+Do", strict=False):
-    look = {"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1.1}
+for name, look in plots.lines(swept.curves).items():
+    curve = swept.curves[name]
     left.plot(swept.lifts[name], [o.ndcg.mean() for o in curve], label=name, **look)
     right.plot(swept.lifts[name], [o.style_ndcg_by_user().mean() for o in curve], **look)
 for panel, measure in ((left, "ndcg@20"), (right, "style-ndcg")):

@@ -295,11 +295,11 @@ for share in (0, 0.3, 0.6):
 figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 2.8))
 measures = [("precision@1", "list of two"), ("recall@10", "")]
 for panel, (metric, setting) in zip(panels, measures, strict=True):
-    for model in towers[::-1]:
+    for model, look in plots.lines(towers[::-1]).items():
         value, low, high = np.transpose(
             [results.get(first, m, metric, setting) for m in labels[model]]
         )
-        panel.errorbar([0, 30, 60], value, [value - low, high - value], marker="o", label=model)
+        panel.errorbar([0, 30, 60], value, [value - low, high - value], label=model, **look)
     panel.set(
         xlabel="% of training pairs spoilt", ylabel=metric, title=setting or "whole catalogue"
     )
@@ -422,7 +422,7 @@ page.figure(
 def show_opinions(name, opinions, setting, what):
     _, axes = plt.subplots(figsize=(plots.WIDTH, 3))
     for n, (model, lists) in enumerate(opinions.groupby("model", sort=False)):
-        colour, label = [plots.GREY, *plots.PALETTE][n], model
+        colour, label = plots.colour_of(model), model
         for k, values in lists.groupby("k")["opinion"]:
             found, x = intervals.mean(values.to_numpy()), k + 0.22 * n - 0.3
             results.put(name, model, f"opinion@{k}", found, setting)

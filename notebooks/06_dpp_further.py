@@ -69,10 +69,10 @@ shop = baskets.shop
 def curves(models, values, setting, xlabel):
     figure, panels = plt.subplots(1, 2, figsize=(plots.WIDTH, 3))
     for panel, metric in zip(panels, ("log-likelihood", "mpr"), strict=True):
-        for model in models:
+        for model, look in plots.lines(models).items():
             keys = [(shop.name, model, setting.format(value), metric) for value in values]
             found = [results.estimates.get(key, [np.nan])[0] for key in keys]
-            panel.plot(values, found, "o-", markersize=4, label=model)
+            panel.plot(values, found, label=model, **look)
         panel.set(xscale="log", xlabel=xlabel, ylabel=f"test {metric}")
         panel.minorticks_off()
         panel.set_xticks(values, map(str, values))
@@ -81,7 +81,7 @@ def curves(models, values, setting, xlabel):
 
 
 def show_convergence(checks):
-    page.table(checks.round({"effective samples": 0}).map("{:.3g}".format))
+    page.table(checks.round({"effective samples": 0}).round(2).map("{:,g}".format))
     page.say(sentences.about_mixing(checks["R-hat"].drop("one entry of V", errors="ignore")))
 
 
@@ -163,7 +163,8 @@ for name in prepared:
 hits = results.frame(shop.name, "").query("metric.str.startswith('precision')")
 hits = hits.pivot_table("value", "metric", "model", sort=False).rename(lambda m: int(m[10:]))
 hits = hits[hits.columns.intersection(["popularity", "co-occurrence", "dpp-bayes", "ndpp", "ours"])]
-axes = hits.plot(marker="o", xticks=hits.index, xlabel="k", ylabel="precision@k", ylim=0)
+axes = plots.curves(hits)
+axes.set(xticks=hits.index, xlabel="k", ylabel="precision@k", ylim=0)
 axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 page.figure(
     axes,

@@ -49,3 +49,11 @@ def test_a_shop_with_few_baskets_learns_on_the_boutique_and_is_told(boutique, se
     mine = dpp.prepare(replace(boutique.shop, name="mine", tables=tables), settings_of("6"))
     lesson = basket_lessons.bounded(mine)
     assert lesson.shop.name == "boutique" and "stands in for mine" in lesson.note
+
+
+def test_a_chain_that_runs_away_starts_again_with_shorter_steps(boutique, settings_of, monkeypatch):
+    monkeypatch.setattr(dpp, "MAX_ITEMS", 100)
+    baskets = dpp.prepare(boutique.shop, settings_of("6", rank=8, steps=100, n_samples=8))
+    point = dpp.fit_at(baskets, "dpp", 8, seed=0)
+    found = dpp.sample_from(point, baskets, step_size=5.0)
+    assert found.step_size < 5 and found.samples[-1].norm() < 2 * point.samples[0].norm()

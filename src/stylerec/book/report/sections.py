@@ -141,9 +141,10 @@ def _about_the_test(decision: Decision, cases: str, rival: str) -> str:
     said += f"against {before:.1%} for {rival}."
     if not (size := decision.test_size()):
         return f"{said} That is no rise, so there is nothing for a live test to confirm."
+    smaller = decision.test_size(0.25)
     return (
         f"{said} To confirm a rise of that size, a live test needs at least {size:,} {cases} in each "
-        f"arm. Live gains are often smaller: one a quarter of the size needs {decision.test_size(0.25):,}."
+        f"arm. Live gains are often smaller: one a quarter of the size needs {smaller:,}."
     ) + (
         ""
         if cases == "customers"
