@@ -423,6 +423,7 @@ def show_opinions(name, opinions, setting, what):
     _, axes = plt.subplots(figsize=(plots.WIDTH, 3))
     for n, (model, lists) in enumerate(opinions.groupby("model", sort=False)):
         colour, label = plots.colour_of(model), model
+        colour = f"{max(0, 0.8 - 0.25 * n):.2f}" if colour == plots.GREY else colour  # a shade each
         for k, values in lists.groupby("k")["opinion"]:
             found, x = intervals.mean(values.to_numpy()), k + 0.22 * n - 0.3
             results.put(name, model, f"opinion@{k}", found, setting)
