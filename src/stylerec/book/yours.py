@@ -15,7 +15,7 @@ def show(results: Results) -> None:
         if names := entries.names(contest.prepared.settings):
             page.figure(
                 plots.intervals(results.frame(dataset, ""), [contest.metric], names),
-                f"The test of {dataset}, with your own in blue. Lines are 95% intervals.",
+                f"The test of {dataset}, with your own in bold. Lines are 95% intervals.",
                 alt="A dot and an interval for each model, with the value above each dot.",
             )
             judge(results, dataset, names)
