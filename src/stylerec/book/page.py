@@ -38,7 +38,7 @@ def is_simulated(shop: Shop) -> bool:
     """Also a folder from `stylerec sample`, for as long as most of its items are the boutique's."""
     if shop.simulated or "items" not in shop.tables or "d000" not in shop.item_ids:
         return shop.simulated
-    return shop.titles().eq(_boutique_titles().reindex(shop.item_ids)).mean() > 0.5
+    return bool(shop.titles().eq(_boutique_titles().reindex(shop.item_ids)).mean() > 0.5)
 
 
 @cache
