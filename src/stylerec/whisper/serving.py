@@ -76,7 +76,8 @@ class Search:
                 frozen.restore(self.catalogue.texts, self.item_vectors)  # refuses a changed encoder
                 self._asked, self._files = 0, files
             for part in getattr(self.matcher, "parts", {}).values():
-                part.frozen = part.frozen and frozen  # each was loaded with a copy of its own
+                if part.frozen:  # each was loaded with a copy of its own
+                    part.frozen = frozen
         self._index = self._index or index_of(self.matcher, self.catalogue)
         self._asked += len(requests)
         return self._index(requests)
