@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -21,6 +22,10 @@ def browser(tmp_path_factory):
         pytest.skip("needs chromium or google-chrome")
     with Browser(tmp_path_factory.mktemp("profile")) as started:
         yield started
+
+
+class Navigated(Exception):
+    """The page that was asked went away before it answered."""
 
 
 class Browser:
@@ -50,6 +55,8 @@ class Browser:
         self.process.stdin.flush()
         while (reply := self._read()).get("id") != self.sent:
             self._note(reply.get("method"), reply.get("params", {}))
+        if "navigated or closed" in reply.get("error", {}).get("message", ""):
+            raise Navigated(reply)
         assert "error" not in reply, reply
         return reply["result"]
 
@@ -87,7 +94,10 @@ class Browser:
 
     def wait(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
-        while not self.run(f"Boolean({condition})"):
+        while True:
+            with suppress(Navigated):  # the next page is asked instead
+                if self.run(f"Boolean({condition})"):
+                    return
             assert time.monotonic() < deadline, f"This never came true: {condition}"
             time.sleep(0.05)
 
