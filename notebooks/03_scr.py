@@ -510,8 +510,6 @@ compared = scr.compare(prepared, results)  # tunes on validation, and scores on 
 # %% tags=["hide-input"]
 if lesson is not prepared:
     page.introduce(shop)
-if note := sentences.about_large_models(scr.candidates(settings), len(prepared.texts)):
-    page.say(note)
 if not prepared.styles:
     page.say(f"{shop.name} has no styles to learn, so this run compares the models that need none.")
 for other in other_shops:
@@ -543,7 +541,7 @@ if prepared.styles:
     claim = "label propagation costs nothing in NDCG@20"
     page.verdict(results, shop, claim, 0, change, "+.1%", tolerance=0.02)
 last = list(compared.vaes)[-1]
-for rival in [name for name in ("ials", "ease") if name in compared.tuned]:
+for rival in ("ials", "ease"):
     gap = results.difference(shop.name, last, rival, "ndcg@20")
     page.say(page.compare(last, rival, "ndcg@20", gap))
 

@@ -13,6 +13,7 @@ from stylerec.chapters import lists
 from stylerec.chapters.exports import write_csv
 from stylerec.data import read_folder
 from stylerec.recommenders.baselines import EASE, Popularity
+from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.recommenders.top import top_items
 
 HISTORIES = {"007": "a", "7": "ab", "NA": "abc", "all": "abcde", "rare": "e", "lost": "z"}
@@ -26,9 +27,8 @@ def shop(tmp_path):
     return read_folder(tmp_path)
 
 
-def test_everyone_is_served_though_the_model_holds_two_items(shop, monkeypatch):
-    monkeypatch.setattr(EASE, "max_items", 2)
-    model = lists.refit(shop, EASE(), lists.everyone(shop))
+def test_everyone_is_served_though_the_model_holds_two_items(shop):
+    model = lists.refit(shop, EASE(), lists.everyone(shop).commonest(2))
     assert list(model.clicks.items) == ["b", "a"]
     found = lists.recommendations(shop, model.score, model.clicks.items)
     assert found.groupby("user_id")["item_id"].sum().to_dict() == {
@@ -42,9 +42,9 @@ def test_everyone_is_served_though_the_model_holds_two_items(shop, monkeypatch):
 
 
 def test_a_model_that_would_not_fit_steps_aside():
-    grids = {"popularity": [Popularity()], "ease": [EASE()]}
+    grids = {"popularity": [Popularity()], "cslim": [CollectiveSLIM([])]}
     kept, note = lists.that_fit(grids, 40_926), about_large_models(grids, 40_926)
-    assert list(kept) == ["popularity"] and "ease steps aside" in note and "40,926" in note
+    assert list(kept) == ["popularity"] and "cslim steps aside" in note and "40,926" in note
 
 
 @given(st.lists(st.text('=+-@1.a,"\n\r\t', min_size=1), min_size=1, max_size=4, unique=True))

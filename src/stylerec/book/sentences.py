@@ -6,7 +6,7 @@ import pandas as pd
 
 from stylerec.book.page import compare
 from stylerec.chapters.dpp import Baskets, Fitted
-from stylerec.chapters.injection import HEADLINE, Sweep
+from stylerec.chapters.injection import Sweep
 from stylerec.chapters.lists import Models, that_fit
 from stylerec.chapters.results import Results
 from stylerec.chapters.styles import StyleData
@@ -15,7 +15,6 @@ from stylerec.evaluation.intervals import Estimate
 from stylerec.personas.backbones import Backbone, Pretrained
 from stylerec.personas.head import Head
 from stylerec.pretrained import model_label
-from stylerec.recommenders.baselines import EASE
 
 FALLBACK = (
     "A list is shorter if those run out. A user with no click that the model knows gets the "
@@ -35,13 +34,12 @@ def about_large_models(grids: Models, n_items: int) -> str:
 
 def about_absent(shop: Shop, models: Collection[str]) -> str:
     """Why some of chapter 1's models are not among these."""
-    reasons = {
-        "recent-popularity": "It has no timestamps, so no model follows the season. Unless it has a "
-        "split of its own, it is split at random.",
-        "ease": f"EASE steps aside: it holds an items × items matrix, so takes {EASE.max_items:,} "
-        f"items at most, and there are {len(shop.item_ids):,}.",
-    }
-    return " ".join(reason for name, reason in reasons.items() if name not in models)
+    if "recent-popularity" in models:
+        return ""
+    return (
+        "It has no timestamps, so no model follows the season. Unless it has a split of its own, it is "
+        "split at random."
+    )
 
 
 def about_the_blend(results: Results, dataset: str, chosen: Mapping[str, float]) -> list[str]:
@@ -89,8 +87,6 @@ def about_strengths(swept: Sweep) -> list[str]:
     said = [f"We compare at a lift of {swept.lift:.2f}. The strengths for it are: {strengths}."]
     if short := ", ".join(method for method in swept.lifts if method not in swept.able):
         said.append(f"These fall far short of it, and are shown at their best: {short}.")
-    if absent := " and ".join(method for method in HEADLINE if method not in swept.lifts):
-        said.append(f"{absent} step aside: EASE takes {EASE.max_items:,} items at most.")
     return said
 
 

@@ -19,7 +19,6 @@ from stylerec.evaluation.periods import Period, default_parts, period
 from stylerec.evaluation.ranking import Ranks, ndcg, rank_hidden
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
-from stylerec.recommenders.baselines import EASE
 from stylerec.recommenders.carousels import attribute_carousels
 from stylerec.recommenders.factors import IALS
 from stylerec.recommenders.timely import Seasonal
@@ -52,7 +51,6 @@ def prepare(shop: Shop, settings: Settings, parts: pd.Series | None = None) -> P
     parts = default_parts(table, settings.seed) if parts is None else parts
     held_out = (period(table, shop.item_ids, parts, part) for part in ("validation", "test"))
     barred = [] if "timestamp" in table else ["recent", "seasonal", "ours"]
-    barred += ["ease", "ours"] if len(shop.item_ids) > EASE.max_items else []
     names = [n for n in EXPORTS["01_baselines"].split() if not set(n.split("-")) & set(barred)]
     entries.require_export(settings, names)
     return Periods(shop, settings, parts, *held_out)

@@ -20,7 +20,6 @@ from stylerec.evaluation.intervals import Estimate, paired_lift
 from stylerec.evaluation.lists import coverage, diversity
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
-from stylerec.recommenders.baselines import EASE
 from stylerec.scr.model import SCR
 from stylerec.scr.restyler import METHODS, ON_EASE, TRAINED, Restyler
 
@@ -51,12 +50,8 @@ def prepare(shop: Shop, settings: Settings) -> StyleData:
             f"a title or a text. At least {MIN_LABELS} need a styles cell, like boho|edgy, "
             "with two or more styles among them."
         )
-    settings.require_export(that_fit(prepared, METHODS))
+    settings.require_export(METHODS)
     return prepared
-
-
-def that_fit(prepared: StyleData, methods: Sequence[str]) -> list[str]:
-    return [m for m in methods if m not in ON_EASE or len(prepared.texts) <= EASE.max_items]
 
 
 @dataclass
@@ -103,10 +98,7 @@ def curve(prepared: StyleData, restyler: Restyler, users: HeldOut) -> list[Outco
 def sweep(models: Models, methods: Sequence[str]) -> Sweep:
     """Every lift is over the plain lists of SCR, so equal lifts mean equal presence."""
     prepared, users = models.prepared, models.prepared.held_out("validation").at_most(2000)
-    curves = {
-        method: curve(prepared, next(models.restylers(method)), users)
-        for method in that_fit(prepared, methods)
-    }
+    curves = {method: curve(prepared, next(models.restylers(method)), users) for method in methods}
     base = max(curves["one-hot-dial"][0].presence.mean(), 1e-9)
     lifts = {name: [o.presence.mean() / base - 1 for o in found] for name, found in curves.items()}
     return Sweep(curves, lifts, *strengths_for(prepared.settings.wanted_lift, STRENGTHS, lifts))

@@ -60,9 +60,8 @@ def everyone(shop: Shop, timed: bool = False) -> Clicks:
 
 
 def refit(shop: Shop, model: Recommender, clicks: Clicks) -> Recommender:
-    """A copy that has learnt from `clicks`, or from as many of their commonest items as it takes."""
-    too_many = len(clicks.items) > model.max_items
-    model = copy(model).fit(clicks.commonest(model.max_items) if too_many else clicks)
+    """A copy that has learnt from `clicks`, and knows what each user disliked."""
+    model = copy(model).fit(clicks)
     model.disliked = dislikes(shop, model.clicks.items)
     return model
 

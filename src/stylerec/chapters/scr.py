@@ -45,9 +45,7 @@ class Compared:
 
 def prepare(shop: Shop, settings: Settings) -> StyleData:
     prepared = split_styles(shop, settings)
-    baselines = lists.that_fit(candidates(settings), len(prepared.texts))
-    names = [*baselines, *vae_names(prepared), *["ours"] * ("ease" in baselines)]
-    entries.require_export(settings, names)
+    entries.require_export(settings, [*candidates(settings), *vae_names(prepared), "ours"])
     return prepared
 
 
@@ -134,10 +132,9 @@ def compare_profiles(prepared: StyleData, results: Results, setting: str = "") -
 
 
 def choose_linear(prepared: StyleData) -> tuple[dict[str, Recommender], float]:
-    """EASE and ours, unfitted, with ours's validation NDCG@20. A large catalogue gets neither."""
+    """EASE and ours, unfitted, with ours's validation NDCG@20."""
     users = prepared.train, prepared.held_out("validation")
-    if not (tuned := lists.tune({"ease": candidates(prepared.settings)["ease"]}, *users)):
-        return {}, 0
+    tuned = lists.tune({"ease": candidates(prepared.settings)["ease"]}, *users)
     ease = tuned["ease"]
     assert isinstance(ease, EASE)
     plain = TitledEASE(ease.penalty, titles=prepared.masked_texts)
@@ -150,9 +147,8 @@ def choose(prepared: StyleData) -> Compared:
     users = prepared.train, prepared.held_out("validation")
     tuned = lists.tune(candidates(prepared.settings), *users)
     scores = {model: cached(lists.validation_ndcg, best, *users) for model, best in tuned.items()}
-    if "ease" in tuned:
-        linear, scores["ours"] = choose_linear(prepared)
-        tuned |= linear
+    linear, scores["ours"] = choose_linear(prepared)
+    tuned |= linear
     vaes = fit_vaes(prepared)
     return Compared(
         tuned, scores | {n: max(runs[0].validation_ndcg) for n, runs in vaes.items()}, vaes

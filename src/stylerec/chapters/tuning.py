@@ -163,10 +163,9 @@ def tune(
     light = {"factors": 128, "confidence": 3, "penalty_per_confidence": 12}
     heavy = {"factors": 16, "confidence": 10, "penalty_per_confidence": 3}  # for sparse clicks
     tuner.personal("ials", ials, light, heavy)
-    if len(past.items) <= EASE.max_items:
-        tuner.personal("ease", EASE, {"penalty": 300})
-        if timed:
-            tuner.blend(titles)
+    tuner.personal("ease", EASE, {"penalty": 300})
+    if timed:
+        tuner.blend(titles)
     return tuner.choices
 
 

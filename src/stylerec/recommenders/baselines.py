@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from stylerec.data.clicks import Clicks
-from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import batches
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
+from stylerec.recommenders.ease import ease_weights
 from stylerec.recommenders.top import top_items
-
-GRAM_MAX_ITEMS = 20_000
 
 
 @dataclass
@@ -68,50 +66,17 @@ class ItemCosine(Recommender):
 
 @dataclass
 class EASE(Recommender):
-    """Predicts each item from all the others by ridge regression, in closed form (Steck 2019)."""
+    """Predicts each item from all the others by ridge regression, in closed form (Steck 2019).
+
+    Above 20,000 items, it predicts each from its neighbours alone, and `weights` is sparse.
+    """
 
     penalty: float = 100.0
-    max_items = GRAM_MAX_ITEMS
     learns = ("weights",)
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         self.weights = ease_weights(clicks.matrix, self.penalty)
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
-        return histories @ self.weights
-
-
-def gram_matrix(columns: sparse.csr_array) -> np.ndarray:
-    """The dot product of every pair of items' columns."""
-    if columns.shape[1] > GRAM_MAX_ITEMS:
-        raise StyleRecError(
-            f"EASE and SLIM hold an items × items matrix, so they take at most {GRAM_MAX_ITEMS:,} "
-            f"items, not {columns.shape[1]:,}. Filter out the rare ones."
-        )
-    rows, columns = sparse.csr_array(columns.T), sparse.csr_array(columns)
-    gram = np.empty((rows.shape[0],) * 2, rows.dtype)
-    for batch in batches(*gram.shape):  # the whole product, held sparse, could be thrice the size
-        gram[batch] = (rows[batch] @ columns).toarray()
-    return gram
-
-
-def _inverse(gram: np.ndarray) -> np.ndarray:
-    """By Cholesky's method, in the matrix's own memory. LAPACK fills in only one triangle."""
-    root, _ = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    (invert,) = linalg.get_lapack_funcs(["potri"], [root])
-    inverse = invert(root, overwrite_c=True)[0].T
-    for batch in batches(*inverse.shape):
-        inverse[batch, batch.stop :] = inverse[batch.stop :, batch].T
-        inverse[batch, batch] = (
-            np.tril(inverse[batch, batch]) + np.tril(inverse[batch, batch], -1).T
-        )
-    return inverse
-
-
-def ease_weights(clicks: sparse.csr_array, penalty: float) -> np.ndarray:
-    gram = gram_matrix(clicks)
-    gram[np.diag_indices_from(gram)] += penalty
-    weights = _inverse(gram)
-    weights /= -np.diag(weights)
-    np.fill_diagonal(weights, 0)  # an item may not predict itself
-    return weights
+        scores = histories @ self.weights
+        return scores.toarray() if sparse.issparse(scores) else scores

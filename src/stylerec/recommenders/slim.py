@@ -8,9 +8,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from threadpoolctl import threadpool_limits
 
 from stylerec.data.clicks import Clicks
+from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
-from stylerec.recommenders.baselines import GRAM_MAX_ITEMS, gram_matrix
+from stylerec.recommenders.ease import DENSE_ITEMS, gram_matrix
 from stylerec.recommenders.top import top_items
 from stylerec.training import progress
 from stylerec.words import stems
@@ -29,10 +30,15 @@ class CollectiveSLIM(Recommender):
     ridge: float = 30.0
     lasso: float = 0.5
     neighbours: int = 100
-    max_items = GRAM_MAX_ITEMS
+    max_items = DENSE_ITEMS
     learns = ("weights",)
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
+        if len(clicks.items) > self.max_items:
+            raise StyleRecError(
+                f"SLIM holds an items × items matrix, so takes at most {self.max_items:,} items, "
+                f"not {len(clicks.items):,}. Filter out the rare ones, or use EASE."
+            )
         gram = gram_matrix(clicks.matrix)
         if self.text_weight and any(map(stems, self.texts)):
             words = TfidfVectorizer(analyzer=stems, dtype=np.float32).fit_transform(self.texts)

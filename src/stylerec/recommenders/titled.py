@@ -12,8 +12,9 @@ from stylerec.data.clicks import Clicks
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.ranking import batches
 from stylerec.evaluation.splits import HeldOut
-from stylerec.recommenders.baselines import EASE, ease_weights
+from stylerec.recommenders.baselines import EASE
 from stylerec.recommenders.carousels import attributes
+from stylerec.recommenders.ease import Weights, ease_weights
 from stylerec.recommenders.top import as_ids
 
 
@@ -56,10 +57,11 @@ class TitledEASE(EASE):
         return pd.DataFrame(shares, histories.users, guesses.columns)
 
 
-def trim(weights: np.ndarray, threshold: float) -> None:
+def trim(weights: Weights, threshold: float) -> None:
     """Soft thresholding, in place."""
-    for batch in batches(*weights.shape):
-        weights[batch] -= weights[batch].clip(-threshold, threshold)
+    values = weights if isinstance(weights, np.ndarray) else weights.data[:, None]
+    for batch in batches(*values.shape):
+        values[batch] -= values[batch].clip(-threshold, threshold)
 
 
 def discounted(scores: np.ndarray, counts: np.ndarray, power: float) -> np.ndarray:
