@@ -576,7 +576,7 @@ scores = results.frame(setting="").query("metric == 'mpr'")
 page.figure(
     drawings.by_shop(scores.query("model not in ['mixture', 'ours']"), ["dpp", "dpp-bayes"]),
     "Completing the test baskets; note each panel's own scale. We built the two in bold, and "
-    "lines are 95% intervals. A catalogue of over 1,000 items leaves out the costliest models.",
+    "lines are 95% intervals. A catalogue of over 1,000 items leaves out dpp-full-rank.",
     alt="A dot and an interval for each model, in a panel per data set, with the value above each dot.",
 )
 for name in compared:

@@ -103,8 +103,9 @@ def show_convergence(checks):
 # the test's very task**: to find an item that was hidden from a basket.
 #
 # We add the chapter's models, and `ndpp`, which [comes below](#dropping-the-symmetry). A catalogue of
-# over 1,000 items gets one seed, one rank and eight samples, and leaves out the costliest models. The
-# talk also uses data from the Microsoft Store, which is private.
+# over 1,000 items gets one seed, one rank and eight samples. It leaves out `dpp-full-rank`, and
+# gives the costliest of the others [a shortcut](#a-large-catalogue). The talk also uses data from the
+# Microsoft Store, which is private.
 
 # %%
 fitted = {name: dpp.compare(its, results, dpp.MAIN + dpp.FURTHER) for name, its in prepared.items()}
@@ -465,15 +466,22 @@ page.figure(
 # %% [markdown]
 # ## A large catalogue
 #
-# The comparison leaves `ndpp` and the mixture out of a large catalogue, for time's sake. Here they
-# are, with one seed, and with 16 components. Read `mpr` beside `precision@5`: a model can gain at the
-# top of the list while it orders the rest worse.
+# A rare item has too few baskets to learn a vector from, and costs as much time as a best-seller. So in
+# the comparison, `ndpp`, `mixture` and `ours` learn only a large catalogue's 1,000 commonest items.
+# Co-occurrence gives every item a chance, and the model then shares out afresh what those 1,000 got
+# between them. Say that counting gives them 0.7 in all, and the model gives one of them 0.2: that
+# item's chance is 0.14, and the rare items keep theirs.
+#
+# Here are the first two without that shortcut, on every item, and with 16 components for time's sake.
+# Read `mpr` beside `precision@5`: a model can gain at the top of the list while it orders the rest
+# worse.
 
 # %% tags=["hide-input"]
 large = {name: its for name, its in prepared.items() if not its.is_small}
 for name, its in large.items():
     runs = {model: fitted[name][model] for model in ("popularity", "co-occurrence")}
-    runs |= {"ndpp": dpp.fit_named(its, "ndpp"), "mixture": [dpp.fit_mixture(its, components=16)]}
+    runs["ndpp"] = [dpp.fit_nonsymmetric(its, seed)]
+    runs["mixture"] = [dpp.fit_mixture(its, components=16)]
     for model, run in runs.items():
         dpp.record(its, results, model, run, "one seed")
     page.say(f"On {name}:")

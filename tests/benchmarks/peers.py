@@ -1,8 +1,10 @@
 """Times the library beside its peers, and checks that their answers agree. See the speed page."""
 
 import sys
+import tempfile
 import time
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -28,7 +30,9 @@ from stylerec.personas.backbones import Pretrained
 from stylerec.personas.features import Features
 from stylerec.personas.head import Head, kl_loss
 from stylerec.personas.pictures import as_inputs, augment, squares
-from stylerec.recommenders.als import factorise
+from stylerec.recommenders.baselines import EASE
+from stylerec.recommenders.factors import IALS
+from stylerec.saving import load_model, save_model
 from stylerec.scr.model import SCR
 from stylerec.whisper.bm25 import bm25_scores
 from stylerec.whisper.pairs import split_requests
@@ -41,15 +45,29 @@ def defaults(number):
     return Settings(**Project.find().chapters([number])[0].values({}))
 
 
-def race(runners, rounds=3):
-    """Each runner's median seconds, and its last answer. They take turns."""
+def race(runners, rounds=3, warm=False):
+    """Each runner's median seconds, and its last answer. They take turns.
+
+    A short job is `warm`ed by two untimed rounds. Until then it is handed memory that the process
+    has never touched, and on a virtual machine that can cost more than the job itself.
+    """
     seconds, answers = {name: [] for name in runners}, {}
-    for _ in range(rounds):
+    for _ in range(rounds + 2 * warm):
         for name, runner in runners.items():
             started = time.perf_counter()
             answers[name] = runner()
             seconds[name].append(time.perf_counter() - started)
-    return {name: np.median(times) for name, times in seconds.items()}, answers
+    return {name: np.median(times[-rounds:]) for name, times in seconds.items()}, answers
+
+
+def against_fastest(job, seconds):
+    peer = min(seconds.keys() - {"ours"}, key=seconds.get)
+    return job, peer, seconds["ours"], seconds[peer]
+
+
+@cache
+def goodbooks():
+    return scr.prepare(load("goodbooks"), defaults("3")).train
 
 
 def vae_epoch():
@@ -58,7 +76,7 @@ def vae_epoch():
     from cornac.models.vaecf import vaecf
     from irspack.recommenders.multvae import MultVAETrainer
 
-    clicks = scr.prepare(load("goodbooks"), defaults("3")).train
+    clicks = goodbooks()
     matrix = sparse.csr_matrix(clicks.matrix)
     irspack = MultVAETrainer(matrix, 200, 600, 600, 0.5, 0, 0.2, 50, 500, 1e-3)
     irspack.run_epoch()  # compiles, which is not counted
@@ -75,7 +93,7 @@ def vae_epoch():
     runners = {"ours": partial(ours, True), "float32": partial(ours, False)}
     runners["irspack"] = lambda: (irspack.run_epoch(), jax.block_until_ready(irspack.params))
     runners["cornac"] = lambda: vaecf.learn(cornac, data, 1, 500, 1e-3, 0.2, False)
-    seconds, answers = race(runners, rounds=5)
+    seconds, answers = race(runners)
 
     # Given our weights, each peer's network must give our scores.
     model, some = answers["ours"], clicks.matrix[:50]
@@ -97,24 +115,93 @@ def vae_epoch():
     yield "vae-epoch-slower-peer", slower, seconds["ours"], seconds[slower]
 
 
-def ials_fit():
+def implicit_als(factors):
     from implicit.cpu.als import AlternatingLeastSquares
 
-    clicks = scr.prepare(load("goodbooks"), defaults("3")).train
-    matrix = sparse.csr_matrix(clicks.matrix.toarray())
+    with threadpool_limits(1, "blas"):  # it runs its own threads
+        als = AlternatingLeastSquares(factors, 30, 10, random_state=0)
+        als.fit(narrow(goodbooks().matrix), show_progress=False)
+    return als
 
-    def with_implicit(factors):
-        with threadpool_limits(1, "blas"):  # it runs its own threads
-            als = AlternatingLeastSquares(factors, 30, 10, random_state=0)
-            als.fit(matrix, show_progress=False)
-        return als.item_factors
 
-    for factors in (32, 512):
-        runners = {"ours": partial(factorise, clicks.matrix, factors, 30, 10, 0)}
-        seconds, answers = race(runners | {"implicit": partial(with_implicit, factors)})
-        ours, theirs = (found[:500] @ found.T for found in answers.values())
+def narrow(matrix):
+    """As the peers want it: a sparse matrix with 32-bit indices."""
+    parts = (matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
+    return sparse.csr_matrix(parts, matrix.shape)
+
+
+def ials_fit():
+    from irspack import IALSRecommender
+
+    clicks = goodbooks()
+
+    def with_irspack(factors):  # with these settings, its loss is ours
+        same = {"alpha0": 1, "reg": 30, "nu": 0, "loss_type": "ORIGINAL", "train_epochs": 15}
+        return IALSRecommender(9 * narrow(clicks.matrix), factors, **same).learn()
+
+    for factors, rounds in ((32, 3), (512, 1)):
+        runners = {"ours": partial(IALS(factors, 30, 10).fit, clicks)}
+        runners["implicit"] = partial(implicit_als, factors)
+        runners["irspack"] = partial(with_irspack, factors)
+        seconds, answers = race(runners, rounds)
+        vectors = (answers[name].item_factors for name in ("ours", "implicit"))
+        ours, theirs = (found[:500] @ found.T for found in vectors)
         assert np.linalg.norm(ours - theirs) < 0.05 * np.linalg.norm(theirs)
-        yield f"ials-{factors}", "implicit", seconds["ours"], seconds["implicit"]
+        scores = (
+            answers["ours"].score(clicks.matrix[:500]),
+            answers["irspack"].get_score_block(0, 500),
+        )
+        assert np.corrcoef(*map(np.ravel, scores))[0, 1] > 0.9  # it has another random start
+        yield against_fastest(f"ials-{factors}", seconds)
+
+
+def ease_fit():
+    import cornac
+    from irspack import DenseSLIMRecommender
+    from lenskit.data import from_interactions_df
+    from lenskit.knn.ease import EASEScorer
+
+    clicks = goodbooks()
+    matrix, (users, items) = narrow(clicks.matrix), clicks.matrix.nonzero()
+    rows = pd.DataFrame({"user_id": users, "item_id": items})
+    for_lenskit = from_interactions_df(rows, items=np.arange(matrix.shape[1]))
+    ids = [dict(enumerate(range(size))) for size in matrix.shape]
+    for_cornac = cornac.data.Dataset(*matrix.shape, *ids, (users, items, matrix.data))
+
+    def with_lenskit():
+        (scorer := EASEScorer(regularization=100)).train(for_lenskit)
+        return scorer.weights
+
+    runners = {
+        "ours": lambda: EASE(100).fit(clicks).weights,
+        "LensKit": with_lenskit,
+        "irspack": lambda: DenseSLIMRecommender(matrix, 100).learn().W,
+        "cornac": lambda: cornac.models.EASE(lamb=100, posB=False, verbose=False).fit(for_cornac).B,
+    }
+    seconds, answers = race(runners, rounds=1)
+    for weights in answers.values():
+        assert_allclose(weights[:500], answers["ours"][:500], atol=1e-4)
+    yield against_fastest("ease-fit", seconds)
+
+
+def recommend():
+    """implicit stores each user's vector. We solve for it, look up the ids, and make a table."""
+    clicks, als = goodbooks(), implicit_als(64)
+    with tempfile.TemporaryDirectory() as folder:
+        save_model(IALS(64, 30, 10).fit(clicks), Path(folder) / "model")
+        model = load_model(Path(folder) / "model")
+    matrix, everyone = narrow(clicks.matrix), np.arange(len(clicks))
+    runners = {"ours": lambda: model.recommend(clicks.users)}
+    runners["implicit"] = lambda: als.recommend(everyone, matrix, 20)[0]
+    seconds, answers = race(runners)
+    ours = clicks.items.get_indexer(answers["ours"]["item_id"]).reshape(-1, 20)
+    assert (ours[:, :, None] == answers["implicit"][:, None]).any(axis=2).mean() > 0.9
+    yield against_fastest("recommend-all", seconds)
+
+    runners = {"ours": lambda: [model.recommend(user) for user in clicks.users[:100]]}
+    runners["implicit"] = lambda: [als.recommend(row, matrix[row], 20) for row in range(100)]
+    seconds, _ = race(runners, warm=True)
+    yield against_fastest("recommend-one", {name: all / 100 for name, all in seconds.items()})
 
 
 def dpp():
@@ -151,7 +238,7 @@ def dpp():
         "plain": partial(epoch, plain, batches[:4]),
         "tuned": partial(epoch, tuned, batches),
     }
-    seconds, _ = race(runners)
+    seconds, _ = race(runners, rounds=1)
     yield "dpp-epoch", "autograd", seconds["ours"], seconds["plain"] * matrix.shape[0] / 8000
     yield "dpp-epoch-tuned-peer", "autograd, one look-up", seconds["ours"], seconds["tuned"]
 
@@ -165,7 +252,9 @@ def dpp():
             found.append(heights / heights.sum())
         return torch.stack(found)
 
-    seconds, answers = race({"ours": partial(model.score, carts), "loop": one_at_a_time}, rounds=5)
+    seconds, answers = race(
+        {"ours": partial(model.score, carts), "loop": one_at_a_time}, 5, warm=True
+    )
     assert_allclose(answers["ours"], answers["loop"], rtol=1e-2, atol=1e-7)
     yield "dpp-complete", "one cart at a time", seconds["ours"], seconds["loop"]
 
@@ -181,20 +270,21 @@ def bm25_search():
         return np.array([index.get_scores(stems(request)) for request in test.requests])
 
     def with_bm25s():
-        index = bm25s.BM25(method="robertson")
+        index = bm25s.BM25(method="robertson", csc_backend="scipy")
         index.index(list(map(stems, test.texts)), show_progress=False)
         return np.array([index.get_scores(stems(request) or ["?"]) for request in test.requests])
 
     runners = {"ours": partial(bm25_scores, test.requests, test.texts)}
-    seconds, answers = race(runners | {"rank-bm25": rank_bm25, "bm25s": with_bm25s})
-    assert_allclose(answers["ours"], answers["rank-bm25"], rtol=1e-5, atol=1e-6)
+    seconds, answers = race(runners | {"bm25s": with_bm25s}, 9, warm=True)
+    slow, plain = race({"rank-bm25": rank_bm25}, rounds=1)
+    assert_allclose(answers["ours"], plain["rank-bm25"], rtol=1e-5, atol=1e-6)
     # bm25s leaves out the constant k1 + 1, and gives 0 to a word that is in most of the texts.
     counts = pd.Series([word for text in test.texts for word in set(stems(text))]).value_counts()
     common = set(counts.index[counts > len(test.texts) / 2])
     rows = [common.isdisjoint(stems(request)) for request in test.requests]
     assert sum(rows) > 100
     assert_allclose(answers["ours"][rows], 2.5 * answers["bm25s"][rows], rtol=1e-4, atol=1e-6)
-    yield "bm25-search", "rank-bm25", seconds["ours"], seconds["rank-bm25"]
+    yield "bm25-search", "rank-bm25", seconds["ours"], slow["rank-bm25"]
     yield "bm25-search-bm25s", "bm25s", seconds["ours"], seconds["bm25s"]
 
 
@@ -224,17 +314,33 @@ def persona_head():
             last(features := network(as_inputs(held, "cpu")).pooler_output)
         return features
 
-    seconds, answers = race({"ours": ours, "loop": five_epochs})
+    seconds, answers = race({"ours": ours, "loop": five_epochs}, rounds=1)
     assert_allclose(answers["ours"], answers["loop"], atol=1e-3)
     yield "persona-head", "the post's loop", seconds["ours"], 20 * seconds["loop"]
 
 
-if __name__ == "__main__":
+JOBS = (vae_epoch, ials_fit, ease_fit, recommend, dpp, bm25_search, persona_head)
+
+
+def measure(job):
     keep_freed_memory()  # as a chapter does; the peers get it too
-    jobs = {job.__name__: job for job in (vae_epoch, ials_fit, dpp, bm25_search, persona_head)}
-    rows = [row for name in sys.argv[1:] or jobs for row in jobs[name]()]
+    return list(job())
+
+
+def in_three_processes(job):
+    """For each row, the process with the lowest ratio, and the highest ratio of the three."""
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        rows = [row for found in pool.map(measure, [job] * 3) for row in found]
     table = pd.DataFrame(rows, columns=["job", "peer", "ours_s", "peer_s"])
     table["ratio"] = table["peer_s"] / table["ours_s"]
-    print(table.to_string(index=False, float_format="{:.3g}".format))
-    if not sys.argv[1:]:  # the published table comes from one whole run
-        table.to_csv(RESULTS, index=False, float_format="%.3g")
+    ratios = table.groupby("job", sort=False)["ratio"]
+    return table.loc[ratios.idxmin()].set_index("job").assign(highest_ratio=ratios.max())
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in JOBS}
+    for name in sys.argv[1:] or jobs:
+        found, table = in_three_processes(jobs[name]), pd.read_csv(RESULTS, index_col="job")
+        print(found.to_string(float_format="{:.3g}".format), flush=True)
+        table = pd.concat([table.drop(found.index, errors="ignore"), found])
+        table.sort_index().to_csv(RESULTS, float_format="%.3g")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from stylerec.chapters import basket_lessons, dpp
@@ -57,3 +58,26 @@ def test_a_chain_that_runs_away_starts_again_with_shorter_steps(boutique, settin
     point = dpp.fit_at(baskets, "dpp", 8, seed=0)
     found = dpp.sample_from(point, baskets, step_size=5.0)
     assert found.step_size < 5 and found.samples[-1].norm() < 2 * point.samples[0].norm()
+
+
+def test_a_large_catalogue_gets_the_costly_models_on_its_commonest_items(
+    boutique, settings_of, monkeypatch
+):
+    monkeypatch.setattr(dpp, "MAX_ITEMS", 150)
+    settings = settings_of("6", steps=60, n_samples=4, export_model="ours")
+    baskets, results = dpp.prepare(boutique.shop, settings), Results()
+    models = dpp.compare(baskets, results, ["ease", "dpp-full-rank", *dpp.COSTLY])
+    assert set(models) == {"ease", *dpp.COSTLY}
+    head = np.argsort(-baskets.train.counts, kind="stable")[:150]
+    carts = baskets.test.shown.matrix[:50]
+    counted = baskets.counter.score(carts) * (1 - carts.toarray())
+    counted /= counted.sum(axis=1, keepdims=True)
+    for name in dpp.COSTLY:
+        found = models[name][0].score(carts)
+        np.testing.assert_allclose(found.sum(axis=1), 1, rtol=1e-4)
+        np.testing.assert_allclose(
+            np.delete(found, head, 1), np.delete(counted, head, 1), atol=1e-9
+        )
+        assert not np.allclose(found[:, head], counted[:, head], atol=1e-3)
+    exported = dpp.export(baskets, models).model
+    assert len(exported.clicks) == len(baskets.usable) and len(exported.model.clicks.items) == 150

@@ -17,6 +17,7 @@ from stylerec.data.timed import TimedClicks
 from stylerec.dpp.averaged import BayesianMixture
 from stylerec.dpp.full_rank import FullRankDPP
 from stylerec.dpp.logistic import LogisticFactors
+from stylerec.dpp.long_tail import LongTail
 from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import BayesianDPP, LowRankDPP
 from stylerec.dpp.nonsymmetric import NonsymmetricDPP
@@ -103,6 +104,7 @@ MODELS = {
     "ndpp": lambda seed: NonsymmetricDPP(rank=5, skew_rank=2, steps=30, seed=seed),
     "mixture": lambda seed: MixtureDPP(rank=5, components=3, steps=30, seed=seed),
     "sampled mixture": lambda seed: BayesianMixture(rank=5, steps=10, n_samples=1, seed=seed),
+    "long tail": lambda seed: LongTail(MixtureDPP(5, components=3, steps=30, seed=seed), 12),
     "poisson": lambda seed: PoissonFactors(factors=3, rounds=10, seed=seed),
     "logistic-mf": lambda seed: LogisticFactors(factors=3, steps=10, seed=seed),
     "section-popularity": lambda seed: SectionPopularity(),
@@ -169,7 +171,7 @@ def test_the_seed_decides_the_scores(make, model):
     assert np.isfinite(scores).all()
     assert np.array_equal(make(0).fit(CLICKS).score(CLICKS.matrix), scores)
     differs = not np.array_equal(make(1).fit(CLICKS).score(CLICKS.matrix), scores)
-    assert differs == any(hasattr(part, "seed") for part in getattr(model, "models", [model]))
+    assert differs == ("seed=" in repr(model))
 
 
 def test_a_users_scores_do_not_depend_on_the_batch(model):

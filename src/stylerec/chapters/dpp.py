@@ -16,12 +16,13 @@ from stylerec.chapters.own import Contest, OwnRecommender
 from stylerec.chapters.results import Results
 from stylerec.chapters.runs import digest_of_users
 from stylerec.data import Clicks, Shop
-from stylerec.data.clicks import binary_matrix
+from stylerec.data.clicks import binary_matrix, over
 from stylerec.dpp.averaged import BayesianMixture
 from stylerec.dpp.base import Determinantal
 from stylerec.dpp.full_rank import MAX_ITEMS, FullRankDPP
 from stylerec.dpp.independent import IndependentMixture
 from stylerec.dpp.logistic import LogisticFactors
+from stylerec.dpp.long_tail import LongTail, learnable
 from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import BayesianDPP, LowRankDPP
 from stylerec.dpp.nonsymmetric import NonsymmetricDPP
@@ -54,7 +55,7 @@ MAIN = [
     "mixture",
     "ours",
 ]
-ONLY_IF_SMALL = {"ease", "dpp-full-rank", "section-popularity", "ndpp", "mixture", "ours"}
+COSTLY = ("ndpp", "mixture", "ours")  # in a large catalogue, these rank only the commonest items
 FURTHER = ["associative", "poisson", "section-popularity", "ndpp"]  # on the companion page
 RIVALS = {  # the source's four, in words
     "dpp-full-rank": "a full-rank DPP",
@@ -96,9 +97,22 @@ class Baskets(Prepared):
         """Whether the catalogue is small enough for the costly models."""
         return len(self.train.items) <= MAX_ITEMS
 
+    @cached_property
+    def head(self) -> Baskets:
+        """A small shop, of this one's commonest items. It is only fitted and validated on."""
+        items = self.train.commonest(MAX_ITEMS).items
+        parts = (self.usable, self.train, self.validation.whole())
+        every, train, held = (learnable(over(part, items), USUAL_RANK) for part in parts)
+        held_out, settings = hide(held, 0, self.settings.seed), self.settings.but(n_seeds=1)
+        return Baskets(self.shop, settings, self.sizes, every, train, held_out, held_out)
+
+    @cached_property
+    def counter(self) -> CoOccurrence:
+        return CoOccurrence().fit(self.train)
+
     def allows(self, names: Iterable[str]) -> list[str]:
         """Those of the models that suit this shop."""
-        names = [name for name in names if self.is_small or name not in ONLY_IF_SMALL]
+        names = [name for name in names if self.is_small or name != "dpp-full-rank"]
         if "section-popularity" in names and SectionPopularity().fit(self.train).n_sections < 2:
             names.remove("section-popularity")
         return names
@@ -170,6 +184,13 @@ def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
     settings, train = baskets.settings, baskets.train
     seeds = settings.seeds[: None if baskets.is_small else 1]
     match name:
+        case _ if name in COSTLY and not baskets.is_small:
+            heads: Sequence[Any] = fit_named(baskets.head, name)
+            return [LongTail(heads[0], MAX_ITEMS).beside(baskets.counter)]
+        case "ease" if not baskets.is_small:  # each fit is slow, so the head chooses the penalty
+            return [replace(fit_named(baskets.head, name)[0]).fit(train)]
+        case "co-occurrence":
+            return [baskets.counter]
         case "dpp" | "dpp-bayes":
             rank, *others = baskets.ranks
             rank = int(rank_search(baskets)[name].idxmax()) if others else rank
@@ -179,11 +200,7 @@ def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
         case "ours":
             return [fit_ours(baskets)]
         case "ndpp":
-            size = {
-                "rank": max(settings.rank or USUAL_RANK, baskets.largest),
-                "steps": 1 + settings.steps // 2,
-            }
-            return [fit(NonsymmetricDPP, train, settings, seed=seed, **size) for seed in seeds]
+            return [fit_nonsymmetric(baskets, seed) for seed in seeds]
         case "dpp-full-rank":
             return [fit(FullRankDPP, train, settings.but(rank=0))]  # so every rank shares one fit
         case "logistic-mf":
@@ -193,12 +210,17 @@ def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
             return [best(baskets, [EASE(penalty) for penalty in (1, 10, 100, 1000, 10_000)])]
     rivals = {
         "popularity": Popularity(),
-        "co-occurrence": CoOccurrence(),
         "section-popularity": SectionPopularity(),
         "associative": AssociationRules(),
         "poisson": PoissonFactors(seed=settings.seed),
     }
     return [cached(rivals[name].fit, train)]
+
+
+def fit_nonsymmetric(baskets: Baskets, seed: int) -> NonsymmetricDPP:
+    settings = baskets.settings
+    rank, steps = max(settings.rank or USUAL_RANK, baskets.largest), 1 + settings.steps // 2
+    return fit(NonsymmetricDPP, baskets.train, settings, seed=seed, rank=rank, steps=steps)
 
 
 def mixture_rank(baskets: Baskets) -> int:

@@ -86,7 +86,7 @@ def lists_for_users(prepared: baselines.Periods, results: Results) -> Rivals:
         return unsplit(shop, settings, period.past)
 
     early, late = replace(styled(period), validation=period.returning), styled(prepared.test)
-    linear = {"ours": tuned} if (tuned := scr.choose_linear(early)[0].get("ours")) else {}
+    linear = scr.choose_linear(early)[0]
     for name, its in OF_CHAPTER_3.items():
         if its in linear or its in scr.vae_names(early):
             first, second = (

@@ -37,6 +37,7 @@ MODULES = {
     "dpp.averaged": "BayesianMixture",
     "dpp.full_rank": "FullRankDPP",
     "dpp.logistic": "LogisticFactors",
+    "dpp.long_tail": "LongTail",
     "dpp.mixture": "MixtureDPP",
     "dpp.models": "LowRankDPP BayesianDPP",
     "dpp.nonsymmetric": "NonsymmetricDPP",

@@ -27,10 +27,13 @@ def bm25_index(texts: list[str]) -> Callable[[list[str]], np.ndarray]:
     points = _points(sparse.csr_array(counter.fit_transform(texts).T))
 
     def score(requests: list[str]) -> np.ndarray:
-        scores = np.zeros((len(requests), len(texts)), np.float32)
+        scores, counts = (
+            np.empty((len(requests), len(texts)), np.float32),
+            counter.transform(requests),
+        )
         for batch in batches(*scores.shape):
-            asked = counter.transform(requests[batch])
-            used = np.unique(asked.indices)
+            asked = counts[batch]
+            used = np.flatnonzero(np.bincount(asked.indices))
             scores[batch] = asked[:, used] @ points[used].toarray()
         return scores
 

@@ -39,10 +39,26 @@ def fill_in_tables(page: Path, results: Path) -> None:
     def table(line: re.Match[str]) -> str:
         with (results / line[1]).open(encoding="utf-8", newline="") as stream:
             header, *rows = csv.reader(stream)
-        return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+        rows = [list(map(readable, row, header, strict=True)) for row in rows]
+        lines = [list(map(heading, header)), ["---"] * len(header), *rows]
+        return "\n".join(f"| {' | '.join(row)} |" for row in lines)
 
     text = re.sub(r"^% table: (.*)$", table, page.read_text("utf-8"), flags=re.MULTILINE)
     page.write_text(text, "utf-8")
+
+
+def heading(column: str) -> str:
+    """`fit_small_s` becomes "Fit small", since each time carries its own unit."""
+    return column.removesuffix("_s").replace("_", " ").capitalize().replace(" gb", " GB")
+
+
+def readable(cell: str, column: str) -> str:
+    """A column that ends in `_s` holds seconds. Each gets three figures, in a unit that suits it."""
+    if not (cell and column.endswith("_s")):
+        return cell
+    seconds = float(cell)
+    size, unit = (1e-3, "ms") if seconds < 1 else (1, "s") if seconds < 120 else (60, "min")
+    return f"{seconds / size:.3g}\N{NO-BREAK SPACE}{unit}"
 
 
 def provenance(record: Mapping[str, Any]) -> nbformat.NotebookNode:
