@@ -56,7 +56,8 @@ def neighbourhoods(clicks: sparse.csr_array) -> Iterator[tuple[np.ndarray, np.nd
         reach = np.bincount(waiting, nearby, len(lengths)).astype(unit.dtype)
         chosen = np.argsort(-(by_item @ (unit @ reach))[waiting], kind="stable")[:GROUP]
         group, waiting = waiting[chosen], np.delete(waiting, chosen)
-        pull = (by_item[group] @ unit).power(2).sum(axis=0)
+        cosines = by_item[group] @ unit
+        pull = np.bincount(cosines.indices, cosines.data**2, len(lengths)).astype(float)
         pull[group] = np.inf
         nearest = top_items(pull[None], CONSULTED)[0]
         yield nearest[: len(group)], nearest
