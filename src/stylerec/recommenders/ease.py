@@ -22,7 +22,8 @@ def ease_weights(clicks: sparse.csr_array, penalty: float) -> Weights:
 def exact_weights(clicks: sparse.csr_array, penalty: float) -> np.ndarray:
     gram = gram_matrix(clicks)
     gram[np.diag_indices_from(gram)] += penalty
-    weights = _inverse(gram)
+    # By Cholesky's method. LAPACK reads by columns, so given the transpose it needs no copy.
+    weights = linalg.inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos").T
     weights /= -np.diag(weights)
     np.fill_diagonal(weights, 0)  # an item may not predict itself
     return weights
@@ -70,16 +71,3 @@ def gram_matrix(columns: sparse.csr_array) -> np.ndarray:
     for batch in batches(*gram.shape):  # the whole product, held sparse, could be thrice the size
         gram[batch] = (rows[batch] @ columns).toarray()
     return gram
-
-
-def _inverse(gram: np.ndarray) -> np.ndarray:
-    """By Cholesky's method, in the matrix's own memory. LAPACK fills in only one triangle."""
-    root, _ = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    (invert,) = linalg.get_lapack_funcs(["potri"], [root])
-    inverse = invert(root, overwrite_c=True)[0].T
-    for batch in batches(*inverse.shape):
-        inverse[batch, batch.stop :] = inverse[batch.stop :, batch].T
-        inverse[batch, batch] = (
-            np.tril(inverse[batch, batch]) + np.tril(inverse[batch, batch], -1).T
-        )
-    return inverse
