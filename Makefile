@@ -31,6 +31,7 @@ bench: $(READY)
 	$(INSTALL) --editable ".[bench]"
 	$(BIN)/python tests/benchmarks/peers.py
 	$(BIN)/python tests/benchmarks/models.py
+	$(BIN)/python tests/benchmarks/calls.py
 
 scale: $(READY)
 	$(BIN)/python tests/benchmarks/scale.py

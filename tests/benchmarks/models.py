@@ -108,5 +108,5 @@ if __name__ == "__main__":
                 row |= {f"fit_{size}_s": fit, f"predict_{size}_s": predict}
     columns = ["fit_small_s", "fit_large_s", "predict_small_s", "predict_large_s"]
     table = pd.DataFrame(found).T[columns].rename_axis("model")
-    print(table.to_string(float_format="{:.3f}".format))
-    table.to_csv(RESULTS, float_format="%.3f")
+    print(table.to_string(float_format="{:.3g}".format))
+    table.to_csv(RESULTS, float_format="%.3g")
