@@ -73,7 +73,7 @@ import matplotlib.pyplot as plt
 from stylerec.book import baskets as drawings
 from stylerec.book import chapter, explorers, page, plots, sentences, yours
 from stylerec.book.exercises import check
-from stylerec.chapters import basket_lessons, chains, dpp
+from stylerec.chapters import basket_lessons, basket_models, chains, dpp
 from stylerec.data import load_all
 from stylerec.data.clicks import by_row
 from stylerec.dpp import gradient, sghmc
@@ -601,7 +601,9 @@ for rival in [name for name in ("dpp-full-rank", "logistic-mf") if name in teste
 
 # %% tags=["hide-input"]
 page.figure(
-    drawings.rank_curves({name: dpp.rank_search(its) for name, (its, _) in compared.items()}),
+    drawings.rank_curves(
+        {name: basket_models.rank_search(its) for name, (its, _) in compared.items()}
+    ),
     "Validation MPR at each rank that was tried; none may be below the largest basket's size. At a "
     "very low rank, a point estimate can stick in a poor arrangement of vectors, which a chain's kicks "
     "shake loose. At a high one, the prior spreads the vectors out, and weakens real repulsion.",

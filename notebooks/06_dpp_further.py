@@ -46,8 +46,8 @@ import torch
 
 from stylerec.book import baskets as drawings
 from stylerec.book import chapter, insight, page, plots, sentences
+from stylerec.chapters import basket_models, dpp
 from stylerec.chapters import chains as diagnostics
-from stylerec.chapters import dpp
 from stylerec.chapters.cache import cached
 from stylerec.chapters.results import Results
 from stylerec.data import load_all
@@ -190,7 +190,7 @@ grids = {
 rows = []
 for name, (usual, knob, values) in grids.items():
     for value in values:
-        found = dpp.validation_mpr(
+        found = basket_models.validation_mpr(
             baskets, cached(replace(usual, **{knob: value}).fit, baskets.train)
         )
         rows.append((name, f"{knob} = {value}", found, "used" * (value == getattr(usual, knob))))
@@ -228,8 +228,8 @@ RANKS = (6, 10, 15, 30, 60, 100)
 small = dpp.prepare(shop, settings.but(largest_basket=6))
 on_validation = pd.DataFrame(index=RANKS)
 for name in ("dpp", "dpp-bayes"):
-    runs = {k: dpp.fit_at(small, name, k, seed) for k in RANKS}
-    on_validation[name] = [dpp.validation_mpr(small, run) for run in runs.values()]
+    runs = {k: basket_models.fit_at(small, name, k, seed) for k in RANKS}
+    on_validation[name] = [basket_models.validation_mpr(small, run) for run in runs.values()]
     for k, run in runs.items():
         dpp.record(small, results, name, [run], f"rank {k}")
     dpp.record(small, results, name, [runs[on_validation[name].idxmax()]], "chosen rank")
@@ -274,14 +274,17 @@ whole = baskets.validation.whole().matrix
 
 def fit_all(train):
     points = {
-        a: dpp.fit(LowRankDPP, train, settings, rank=point.rank, penalty=a) for a in PENALTIES
+        a: basket_models.fit(LowRankDPP, train, settings, rank=point.rank, penalty=a)
+        for a in PENALTIES
     }
-    start = dpp.fit(LowRankDPP, train, settings, rank=chain.rank, penalty=1)
+    start = basket_models.fit(LowRankDPP, train, settings, rank=chain.rank, penalty=1)
     return {
         "dpp": points[1],
-        "by mpr": max(points.values(), key=lambda model: dpp.validation_mpr(baskets, model)),
+        "by mpr": max(
+            points.values(), key=lambda model: basket_models.validation_mpr(baskets, model)
+        ),
         "by log-likelihood": max(points.values(), key=lambda m: m.log_likelihood(whole).mean()),
-        "dpp-bayes": dpp.sample_from(start, baskets),
+        "dpp-bayes": basket_models.sample_from(start, baskets),
         "popularity": Popularity().fit(train),
     }
 
@@ -454,7 +457,7 @@ page.differences_table(gaps.differences(), by_dataset=True)
 # %% tags=["hide-input"]
 COMPONENTS = (1, 2, 4, 16, 64)
 for count in COMPONENTS:
-    mixture = dpp.fit_mixture(baskets, components=count)
+    mixture = basket_models.fit_mixture(baskets, components=count)
     dpp.record(baskets, results, "mixture", [mixture], f"{count} components")
 page.figure(
     curves(["mixture"], COMPONENTS, "{} components", "components"),
@@ -480,8 +483,8 @@ page.figure(
 large = {name: its for name, its in prepared.items() if not its.is_small}
 for name, its in large.items():
     runs = {model: fitted[name][model] for model in ("popularity", "co-occurrence")}
-    runs["ndpp"] = [dpp.fit_nonsymmetric(its, seed)]
-    runs["mixture"] = [dpp.fit_mixture(its, components=16)]
+    runs["ndpp"] = [basket_models.fit_nonsymmetric(its, seed)]
+    runs["mixture"] = [basket_models.fit_mixture(its, components=16)]
     for model, run in runs.items():
         dpp.record(its, results, model, run, "one seed")
     page.say(f"On {name}:")
@@ -497,7 +500,9 @@ if not large:
 # %% tags=["hide-input"]
 for name, its in large.items():
     few, setting = replace(its, test=its.test.at_most(2000)), "40 samples"
-    longer = dpp.sample_from(fitted[name]["dpp"][0], its, n_samples=40, thinning=1 + n_samples // 4)
+    longer = basket_models.sample_from(
+        fitted[name]["dpp"][0], its, n_samples=40, thinning=1 + n_samples // 4
+    )
     dpp.record(few, results, "dpp-bayes", [longer], setting)
     dpp.record(few, results, "popularity", fitted[name]["popularity"], setting)
     gap = results.difference(name, "dpp-bayes", "popularity", "mpr", setting)

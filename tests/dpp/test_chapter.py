@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stylerec.chapters import basket_lessons, dpp
+from stylerec.chapters import basket_lessons, basket_models, dpp
 from stylerec.chapters.results import Results
 
 
@@ -17,12 +17,17 @@ def test_no_rank_is_below_the_largest_basket(boutique, settings_of, rank, ranks)
 def test_the_choices_never_read_the_test_baskets(boutique, settings_of):
     settings = settings_of("6", steps=40, n_samples=2, n_seeds=1)
     blind = replace(dpp.prepare(boutique.shop, settings), test=None)
-    search = dpp.rank_search(blind)
+    search = basket_models.rank_search(blind)
     for name in ("dpp", "dpp-bayes"):
-        (model,) = dpp.fit_named(blind, name)
-        assert dpp.validation_mpr(blind, model) == search[name].max() > search[name].min()
-    (ours,), (counter,) = (dpp.fit_named(blind, name) for name in ("ours", "co-occurrence"))
-    assert dpp.validation_mpr(blind, ours) >= dpp.validation_mpr(blind, counter) - 0.01
+        (model,) = basket_models.fit_named(blind, name)
+        assert basket_models.validation_mpr(blind, model) == search[name].max() > search[name].min()
+    (ours,), (counter,) = (
+        basket_models.fit_named(blind, name) for name in ("ours", "co-occurrence")
+    )
+    assert (
+        basket_models.validation_mpr(blind, ours)
+        >= basket_models.validation_mpr(blind, counter) - 0.01
+    )
 
 
 def test_ours_beats_counting_in_a_small_shop(boutique, settings_of):
@@ -53,26 +58,26 @@ def test_a_shop_with_few_baskets_learns_on_the_boutique_and_is_told(boutique, se
 
 
 def test_a_chain_that_runs_away_starts_again_with_shorter_steps(boutique, settings_of, monkeypatch):
-    monkeypatch.setattr(dpp, "MAX_ITEMS", 100)
+    monkeypatch.setattr(basket_models, "MAX_ITEMS", 100)
     baskets = dpp.prepare(boutique.shop, settings_of("6", rank=8, steps=100, n_samples=8))
-    point = dpp.fit_at(baskets, "dpp", 8, seed=0)
-    found = dpp.sample_from(point, baskets, step_size=5.0)
+    point = basket_models.fit_at(baskets, "dpp", 8, seed=0)
+    found = basket_models.sample_from(point, baskets, step_size=5.0)
     assert found.step_size < 5 and found.samples[-1].norm() < 2 * point.samples[0].norm()
 
 
 def test_a_large_catalogue_gets_the_costly_models_on_its_commonest_items(
     boutique, settings_of, monkeypatch
 ):
-    monkeypatch.setattr(dpp, "MAX_ITEMS", 150)
+    monkeypatch.setattr(basket_models, "MAX_ITEMS", 150)
     settings = settings_of("6", steps=60, n_samples=4, export_model="ours")
     baskets, results = dpp.prepare(boutique.shop, settings), Results()
-    models = dpp.compare(baskets, results, ["ease", "dpp-full-rank", *dpp.COSTLY])
-    assert set(models) == {"ease", *dpp.COSTLY}
+    models = dpp.compare(baskets, results, ["ease", "dpp-full-rank", *basket_models.COSTLY])
+    assert set(models) == {"ease", *basket_models.COSTLY}
     head = np.argsort(-baskets.train.counts, kind="stable")[:150]
     carts = baskets.test.shown.matrix[:50]
     counted = baskets.counter.score(carts) * (1 - carts.toarray())
     counted /= counted.sum(axis=1, keepdims=True)
-    for name in dpp.COSTLY:
+    for name in basket_models.COSTLY:
         found = models[name][0].score(carts)
         np.testing.assert_allclose(found.sum(axis=1), 1, rtol=1e-4)
         np.testing.assert_allclose(
@@ -81,3 +86,11 @@ def test_a_large_catalogue_gets_the_costly_models_on_its_commonest_items(
         assert not np.allclose(found[:, head], counted[:, head], atol=1e-3)
     exported = dpp.export(baskets, models).model
     assert len(exported.clicks) == len(baskets.usable) and len(exported.model.clicks.items) == 150
+
+
+def test_the_costly_models_are_left_out_if_the_commonest_items_never_meet(
+    boutique, settings_of, monkeypatch
+):
+    monkeypatch.setattr(basket_models, "MAX_ITEMS", 3)
+    baskets = dpp.prepare(boutique.shop, settings_of("6"))
+    assert baskets.allows(["dpp", "ease", "ours"]) == ["dpp"]

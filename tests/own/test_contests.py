@@ -10,7 +10,7 @@ import transformers as hf
 from scipy.stats import entropy
 
 from stylerec.book import yours
-from stylerec.chapters import baselines, dpp, pictures, scr
+from stylerec.chapters import baselines, basket_models, dpp, pictures, scr
 from stylerec.chapters.results import Results
 from stylerec.data import read_folder, write_folder
 from stylerec.data.boutique import simulate
@@ -137,5 +137,7 @@ def test_a_model_with_no_rank_is_fitted_once_for_all_ranks(
 ):
     monkeypatch.setenv("STYLEREC_RESULTS_CACHE", str(tmp_path))
     for rank in (10, 20):
-        dpp.fit_named(dpp.prepare(shop, settings_of("6", rank=rank, steps=2)), "dpp-full-rank")
+        basket_models.fit_named(
+            dpp.prepare(shop, settings_of("6", rank=rank, steps=2)), "dpp-full-rank"
+        )
     assert len(list(tmp_path.iterdir())) == 1

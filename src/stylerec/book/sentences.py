@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from stylerec.book.page import compare
-from stylerec.chapters.dpp import Baskets, Fitted
+from stylerec.chapters.basket_models import Baskets
+from stylerec.chapters.dpp import Fitted
 from stylerec.chapters.injection import Sweep
 from stylerec.chapters.lists import Models, that_fit
 from stylerec.chapters.results import Results
