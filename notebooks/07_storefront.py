@@ -257,8 +257,9 @@ worth, fit = as_asked(match)
 print(f"{query!r} asks for:", pd.Series(worth, table.columns)[worth > 0].round(2).to_dict())
 
 # %% [markdown]
-# Learning what a request means from its first results is called **pseudo-relevance feedback**. Now we
-# pool the best 30 of each source.
+# A near colour, such as pink, can earn a little too, which helps once the red dresses run out. Learning
+# what a request means from its first results is called **pseudo-relevance feedback**. Now we pool the
+# best 30 of each source.
 
 
 # %% tags=["build"]
