@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from stylerec.data.shop import PARTS
 from stylerec.data.sources import Source
@@ -23,6 +25,20 @@ NULLS = (
 KEPT_DIGITS = 15  # of a number in a spreadsheet
 
 
+def is_among(column: pd.Series, others: pd.Series) -> pd.Series:
+    """`column.isin(others)` for text. That converts `others` one cell at a time."""
+    cells, wanted = (pa.array(texts, pa.large_string()) for texts in (column, others))
+    return pd.Series(np.asarray(compute.is_in(cells, wanted)), column.index)
+
+
+def spellings_of(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Each cell's place among the distinct cells; and those, by the first row that has each."""
+    codes, distinct = pd.factorize(column)
+    # Codes count up from 0, so a cell is new where their running maximum rises.
+    is_first = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+    return codes, pd.Series(distinct, column.index[is_first], name=column.name)
+
+
 def as_filled(column: pd.Series, source: Source) -> pd.Series:
     skipped = [*source.listed("skip_empty"), column.name]
     source.refuse(column, column == "", "must not be empty or null", skip_empty=skipped)
@@ -32,10 +48,10 @@ def as_filled(column: pd.Series, source: Source) -> pd.Series:
 def as_ids(column: pd.Series, source: Source) -> pd.Series:
     """As they are typed, unless a spreadsheet has rounded them, which makes several into one."""
     problem = "has been rounded by a spreadsheet. Export the file again, with its ids as text"
-    ids = column.drop_duplicates()
+    _, ids = spellings_of(column)
     source.refuse(ids, ids.str.fullmatch(r"\d([.,]\d+[eE]\+?|[eE]\+)\d+"), problem)
     pointed = ids[ids.str.fullmatch(r"\d+\.0")]
-    source.refuse(pointed, pointed.str.slice(0, -2).isin(ids), "is also there without its .0")
+    source.refuse(pointed, is_among(pointed.str.slice(0, -2), ids), "is also there without its .0")
     long = ids[ids.str.fullmatch(rf"\d{{{KEPT_DIGITS + 1},}}")]
     zeroed = long.str.slice(KEPT_DIGITS).str.fullmatch("0+")
     if len(long) >= 5 and zeroed.all():

@@ -1,9 +1,13 @@
 """Reads a column of times in the one format that fits all of it."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
+from stylerec.data.cells import spellings_of
 from stylerec.data.sources import Source
 
 UNITS = {"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
@@ -18,17 +22,17 @@ ORDERS = "Ymd dmY mdY dmy mdy ymd dbY dBY dby dBy bdY BdY bdy Bdy Ybd YBd Ym mY 
 CLOCK = r"[\s,T]+(\d{1,2}:\d\d.*)"
 EARLIEST = pd.Timestamp("1980-01-01")
 YEAR = pd.Timedelta(days=365)
+AT_ONCE = 100_000  # pandas makes a Python object of each cell that it parses
 
 
 def as_times(column: pd.Series, source: Source) -> pd.Series:
     """Times, in UTC where they name a zone. An empty cell is NaT."""
-    codes, spellings = pd.factorize(column)
-    first_rows = pd.Series(codes, column.index).drop_duplicates().index
-    distinct = pd.Series(spellings, first_rows, name=column.name)[spellings != ""]
-    if distinct.empty:
+    codes, spellings = spellings_of(column)
+    if not (filled := spellings != "").any():
         source.refuse(column, column == "", "is empty, like the whole column", timestamp="")
-    found = _only_reading(distinct, source).reindex(first_rows)
-    return pd.Series(found.to_numpy()[codes], column.index)
+    found = np.full(len(spellings), np.datetime64("NaT", "us"))
+    found[filled] = _only_reading(spellings[filled], source)
+    return pd.Series(found[codes], column.index)
 
 
 def within_period(times: pd.Series, texts: pd.Series, source: Source) -> pd.Series:
@@ -56,7 +60,7 @@ def _only_reading(texts: pd.Series, source: Source) -> pd.Series:
     stated = source.option("date_format")
     forms = [stated] if stated else _likely_formats(texts.iloc[:: 1 + len(texts) // 200])
     try:
-        tried = {form: _read(texts, form) for form in forms}
+        tried = dict(zip(forms, map(_Spellings(texts).read, forms), strict=True))
     except ValueError, re.error:
         message = f"shop.yml: {stated!r} is not a date_format."
         raise source.refusal(message, date_format="%d/%m/%Y") from None
@@ -95,39 +99,71 @@ def _likely_formats(sample: pd.Series) -> list[str]:
     layout, orders = gaps.mode()[0], ORDERS.split()
     orders += [weekday + order for order in orders for weekday in "aA"]
     forms = [layout.format(*order) for order in orders if len(order) == layout.count("{}")]
-    if sample.str.match(r"\d{4}-\d\d\b").all() and _read(sample, "ISO8601").notna().all():
+    read = _Spellings(sample).read
+    if sample.str.match(r"\d{4}-\d\d\b").all() and read("ISO8601").notna().all():
         return ["ISO8601"]  # pandas reads these far faster
-    return [form for form in forms if _read(sample, form).notna().any()] or ["ISO8601"]
+    return [form for form in forms if read(form).notna().any()] or ["ISO8601"]
 
 
-def _read(texts: pd.Series, form: str) -> pd.Series:
-    """A format for the day alone also reads a time of day after it, which is never ambiguous."""
-    if form in UNITS or form == "spreadsheet":
-        numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
-        unit, start = (UNITS[form], "unix") if form in UNITS else ("D", "1899-12-30")
-        numbers = numbers.where(numbers.abs() < 250 * YEAR / pd.Timedelta(1, unit))
-        return pd.to_datetime(numbers, unit=unit, origin=start).dt.as_unit("us")
-    if form != "ISO8601" and "%" not in form:
-        raise ValueError(form)
-    if re.fullmatch("(%[YmdHMS])+", form):  # with no gaps, a missing digit would move the others
-        return _parsed(texts, form).where(texts.str.len() == len(form) + 2 * ("Y" in form))
-    if form == "ISO8601" or re.search("%[HIXc]", form):
-        return _parsed(texts, form)
-    days = texts.str.replace(CLOCK, "", regex=True)
-    clocks = texts.str.replace(f"^.*?({CLOCK})?$", r"2000-01-01 \2", regex=True)
-    clocks = clocks.str.replace(
-        r"(GMT|UTC)([+-])", r"\2", regex=True
-    )  # or the sign is turned round
-    offsets = _parsed(clocks, "mixed") - pd.Timestamp("2000-01-01")
-    return _parsed(days, form) + offsets.where(offsets.abs() < pd.Timedelta(days=2))
+@dataclass
+class _Spellings:
+    """Distinct cells, to be read in several formats. Work that the formats share is done once."""
+
+    texts: pd.Series
+
+    def read(self, form: str) -> pd.Series:
+        """A format for the day alone also reads a time of day after it, which is never ambiguous."""
+        texts = self.texts
+        if form in UNITS or form == "spreadsheet":
+            unit, start = (UNITS[form], "unix") if form in UNITS else ("D", "1899-12-30")
+            numbers = self.numbers.where(self.numbers.abs() < 250 * YEAR / pd.Timedelta(1, unit))
+            return pd.to_datetime(numbers, unit=unit, origin=start).dt.as_unit("us")
+        if form != "ISO8601" and "%" not in form:
+            raise ValueError(form)
+        if re.fullmatch(
+            "(%[YmdHMS])+", form
+        ):  # with no gaps, a missing digit would move the others
+            return _parsed(texts, form).where(texts.str.len() == len(form) + 2 * ("Y" in form))
+        if form == "ISO8601" or re.search("%[HIXc]", form):
+            return _parsed(texts, form)
+        codes, days = self.days
+        days = days.mask(days.str.contains("\n"))  # pandas would take it for a space
+        return self.clocks + _parsed(days, form).to_numpy()[codes]
+
+    @cached_property
+    def numbers(self) -> pd.Series:
+        return pd.to_numeric(self.texts.str.replace(",", "."), errors="coerce")
+
+    @cached_property
+    def days(self) -> tuple[np.ndarray, pd.Series]:
+        """A long log has few distinct days, and few distinct times of day. Each is read once."""
+        return spellings_of(self.texts.str.replace(CLOCK, "", regex=True))
+
+    @cached_property
+    def clocks(self) -> pd.Series:
+        """The time from midnight to what follows the day."""
+        day_codes, days = self.days
+        starts = days.str.len().to_numpy()[day_codes]
+        offsets = np.empty(len(starts), "timedelta64[us]")
+        for start in pd.unique(starts):  # slicing is several times as quick as a regex's group
+            rows = starts == start
+            codes, ends = spellings_of(self.texts[rows].str.slice(start))
+            clocks = ends.str.replace(f"^{CLOCK}", r"\1", regex=True)
+            # With GMT or UTC before it, the sign is turned round.
+            clocks = "2000-01-01 " + clocks.str.replace(r"(GMT|UTC)([+-])", r"\2", regex=True)
+            found = _parsed(clocks, "mixed") - pd.Timestamp("2000-01-01")
+            offsets[rows] = found.where(found.abs() < pd.Timedelta(days=2)).to_numpy()[codes]
+        return pd.Series(offsets, self.texts.index)
 
 
 def _parsed(texts: pd.Series, form: str) -> pd.Series:
-    """A long log has few distinct days, and few distinct times of day. Each is read once."""
-    codes, distinct = pd.factorize(texts)
-    distinct = distinct.where(distinct.str.contains(r"\d"))  # pandas would read "now" and "today"
-    times = pd.to_datetime(distinct, format=form, errors="coerce", utc=True)
-    return pd.Series(times.tz_convert(None).as_unit("us")[codes], texts.index)
+    times = np.empty(len(texts), "datetime64[us]")
+    for start in range(0, len(texts), AT_ONCE):
+        some = texts.iloc[start : start + AT_ONCE]
+        some = some.where(some.str.contains(r"\d"))  # pandas would read "now" and "today"
+        found = pd.to_datetime(some, format=form, errors="coerce", utc=True, cache=False)
+        times[start : start + AT_ONCE] = found.dt.tz_convert(None).dt.as_unit("us")
+    return pd.Series(times, texts.index)
 
 
 def _plausible(times: pd.Series | pd.DatetimeIndex) -> pd.Series:

@@ -1,12 +1,13 @@
 """Reads and writes a shop's folder."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from stylerec.data.cells import is_among
 from stylerec.data.images import unreadable
 from stylerec.data.likes import unknown_events
 from stylerec.data.schema import Part, read_checked
@@ -60,6 +61,16 @@ class FolderReader:
             self.texts[key] = text  # what is read of the other kinds depends on the table
         return read_checked(source, text, is_shared)
 
+    def parts(self) -> Iterator[tuple[str, Part | StyleRecError]]:
+        """Each table that the folder has, or its fault, which does not stop the others."""
+        for name in REQUIRED_COLUMNS:
+            try:
+                if part := self.part(name):
+                    yield name, part
+            except StyleRecError as error:
+                yield name, error.with_traceback(None)  # its frames hold the file's text
+        self.texts.clear()
+
     def files(self) -> list[Path]:
         """All that a chapter may read: shop.yml, the tables and the pictures, wherever they are."""
         paths = [self.folder / name for name in SHOP_FILES]
@@ -74,7 +85,7 @@ class FolderReader:
         items, about, tables = read["items"], [], {}
         for name, part in read.items():
             table = part.table
-            known = table["item_id"].isin(items.table["item_id"]) | (table["item_id"] == "")
+            known = is_among(table["item_id"], items.table["item_id"]) | (table["item_id"] == "")
             about += part.notes
             if not known.all():
                 about.append(_unknown_note(part, known, items))
@@ -144,7 +155,7 @@ def _unknown_note(part: Part, known: pd.Series, items: Part) -> str:
         return ids.str.casefold().str.lstrip("0").str.replace(r"[.,]0+$", "", regex=True)
 
     source, unknown, catalogue = part.source, part.table["item_id"][~known], items.source.path.name
-    near = loosely(unknown).isin(loosely(items.table["item_id"]))
+    near = is_among(loosely(unknown), loosely(items.table["item_id"]))
     if near.sum() > min(10, len(known) / 2) and near.sum() > len(known) / 10:
         problem = (
             f"differs from an id in {catalogue} only in its leading zeros, case or decimal point, "

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from stylerec.data.cells import NO, NULLS, lenient_numbers
+from stylerec.data.cells import NO, NULLS, is_among, lenient_numbers
 from stylerec.data.sources import EVENTS, Source, plain_name
 
 WORDS = {
@@ -84,8 +84,8 @@ def _marks_undoing(name: str, column: pd.Series, source: Source) -> pd.Series:
 
 def sort_out(
     table: pd.DataFrame, source: Source, scale: tuple[float, float], marked: pd.Series
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows that count as likes, and the pairs of user (or basket) and item that were undone.
+) -> tuple[pd.Series, pd.DataFrame]:
+    """Which rows count as likes, and the pairs of user (or basket) and item that were undone.
 
     An undoing cancels the pair's earlier rows. Only a later like, not a mere look, restores it.
     """
@@ -98,16 +98,16 @@ def sort_out(
         (meaning == "undo") | marked | (rating < sum(scale) / 2) | (quantity < 0)
     )
     if not undoes.any():
-        return table[counts], table[pair].head(0)
+        return counts, table[pair].head(0)
 
-    rows = table[table[pair[0]].isin(table.loc[undoes, pair[0]])]  # the others need no look
+    rows = table[is_among(table[pair[0]], table.loc[undoes, pair[0]])]  # the others need no look
     order = rows.get("timestamp", blank[rows.index]).rank(method="dense")
     undone_at = order.fillna(np.inf).where(undoes).groupby([rows[c] for c in pair]).transform("max")
     later = (order > undone_at) & counts[rows.index]
     restores = later & (meaning[rows.index] != "glance")
     restored = restores.groupby([rows[c] for c in pair]).transform("any")
     counts[rows.index] &= undone_at.isna() | (later & restored)
-    return table[counts], rows.loc[undone_at.notna() & ~restored, pair].drop_duplicates()
+    return counts, rows.loc[undone_at.notna() & ~restored, pair].drop_duplicates()
 
 
 def _meanings(events: pd.Series, source: Source) -> pd.Series:

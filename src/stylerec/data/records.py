@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from compression import bz2, gzip, lzma, zlib, zstd
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 from bs4 import UnicodeDammit
@@ -44,8 +44,8 @@ def readings(source: Source, keep_spaces: bool = False) -> dict[str, Reading]:
     def records(separator: str, n_titles: int) -> Records:
         lines = io.TextIOWrapper(io.BytesIO(text), "utf-8")
         read = partial(csv.reader, lines, delimiter=separator, quoting=quoting, escapechar=escape)
-        yield from islice(read(skipinitialspace=not keep_spaces), n_titles)
-        yield from read(skipinitialspace=not keep_spaces, strict=True)
+        titles = islice(read(skipinitialspace=not keep_spaces), n_titles)
+        return chain(titles, read(skipinitialspace=not keep_spaces, strict=True))
 
     return {separator: partial(records, separator) for separator in SEPARATORS}
 

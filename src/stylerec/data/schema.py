@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from stylerec.data import cells, dates, likes, styles
@@ -86,12 +87,26 @@ def read_checked(source: Source, found: pd.DataFrame, is_shared: bool) -> Part:
             outcome = f"are kept, as different people's: {repeats:,}."
             part.notes.append(f"Duplicate rows of {source.path.name} {outcome}")
     else:
-        part.keep(~part.table.assign(marked=marked).duplicated(), "Duplicate rows", "count once")
+        part.keep(~repeated(part.table.assign(marked=marked)), "Duplicate rows", "count once")
     if "event" in OPTIONAL_COLUMNS[name]:
         _keep_likes(part, texts, marked)
     if "grade" in texts and (n := (part.table["grade"].isna() & (texts["item_id"] != "")).sum()):
         part.notes.append(f"Pairs with no grade do not count as right answers: {n:,}.")
     return part
+
+
+def repeated(table: pd.DataFrame) -> pd.Series:
+    """`table.duplicated()`, asked only of rows that share a hash. Sorting finds those quickly."""
+    hashes = np.zeros(len(table), np.uint64)
+    for _, column in table.items():
+        is_time = column.dtype.kind == "M"
+        codes = column.to_numpy() if is_time else pd.factorize(column)[0]
+        hashes = pd.util.hash_array(hashes + codes.astype(np.uint64))
+    ordered = np.sort(hashes)
+    suspects = pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+    found = np.zeros(len(table), bool)
+    found[suspects] = table[suspects].duplicated()
+    return pd.Series(found, table.index)
 
 
 def _our_columns(source: Source, found: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -178,7 +193,7 @@ def _one_row_an_item(part: Part, merge: bool) -> None:
 
 def _keep_likes(part: Part, texts: pd.DataFrame, marked: pd.Series) -> None:
     source = part.source
-    part.everyone = texts["user_id"].drop_duplicates() if "user_id" in texts else None
+    part.everyone = cells.spellings_of(texts["user_id"])[1] if "user_id" in texts else None
     if "timestamp" in texts:
         times = part.table["timestamp"]
         part.keep(dates.within_period(times, texts["timestamp"], source), "By their dates, rows")
@@ -186,10 +201,10 @@ def _keep_likes(part: Part, texts: pd.DataFrame, marked: pd.Series) -> None:
         part.table, source, part.scales.get("rating", STARS), marked[part.table.index]
     )
     others = "As returns, low ratings, the likes that those undo, or ignored events, rows"
-    part.keep(pd.Series(part.table.index.isin(liked.index), part.table.index), others)
+    part.keep(liked, others)
     if part.table.empty and source.table != "carts":
         raise StyleRecError(f"No row of {source.path.name} is left. {' '.join(part.notes)}")
-    if "timestamp" in texts:
+    if "timestamp" in texts and part.table["timestamp"].hasnans:
         try:
             cells.as_filled(texts.loc[part.table.index, "timestamp"], source)
         except StyleRecError as error:  # only a split by time needs them all

@@ -18,6 +18,9 @@ from stylerec.errors import StyleRecError
 
 TITLE_ROWS = 50  # the header is among the first so many
 ROWS_AT_ONCE = 20_000
+LISTS_AT_ONCE = 500  # with many more alive, Python keeps searching them for garbage
+RECORD = pa.list_(pa.large_string())
+NOTHING = pa.scalar("", pa.large_string())
 QUOTE_IT = "Put double quotes round any text that holds the separator."
 
 
@@ -109,29 +112,36 @@ def _columns(
     """The first `width` cells of each record, and how many it has. The rest must be empty."""
     pieces, widths, first = [], [], header + 1
     while True:
-        batch: list[list[str]] = []
+        lists: list[pa.ListArray] = []
         try:
-            batch.extend(islice(records, ROWS_AT_ONCE))
+            for _ in range(ROWS_AT_ONCE // LISTS_AT_ONCE):
+                batch: list[list[str]] = []
+                batch.extend(islice(records, LISTS_AT_ONCE))
+                lists.append(pa.array(batch, RECORD))
         except csv.Error:
+            row = first + sum(map(len, lists)) + len(batch)
             raise source.refusal(
-                f"{source.path.name}, row {first + len(batch)}: a double quote is never closed, or "
+                f"{source.path.name}, row {row}: a double quote is never closed, or "
                 "text follows it. Mend it, or say how the file quotes: none if it never wraps a cell in "
                 'quotes, or backslash if it writes \\" for one.',
                 quotes="none",
             ) from None
-        rows = pa.array(batch, pa.list_(pa.large_string()))
+        rows = pa.concat_arrays(lists)
         widths.append(compute.list_value_length(rows).to_numpy())
-        for row in np.flatnonzero(widths[-1] > width):
-            if extra := "".join(batch[row][width:]).strip():
+        if widths[-1].max(initial=0) > width:
+            beyond = compute.binary_join(compute.list_slice(rows, width), NOTHING)
+            extras = beyond.to_pandas().str.strip()
+            if len(extras := extras[extras != ""]):
                 raise StyleRecError(
-                    f"{source.path.name}, row {first + row}: {extra[:80]!r} is beyond the last "
-                    f"named column. If it is a column, give it a name. Otherwise: {QUOTE_IT}"
+                    f"{source.path.name}, row {first + extras.index[0]}: {extras.iloc[0][:80]!r} is "
+                    "beyond the last named column. If it is a column, give it a name. "
+                    f"Otherwise: {QUOTE_IT}"
                 )
         even = compute.list_slice(rows, 0, width, return_fixed_size_list=True)
         texts = (compute.list_element(even, n).fill_null("") for n in range(width))
         pieces.append({str(n): compute.utf8_trim_whitespace(t) for n, t in enumerate(texts)})
-        first += len(batch)
-        if len(batch) < ROWS_AT_ONCE:
+        first += len(rows)
+        if len(rows) < ROWS_AT_ONCE:
             numbers = pd.RangeIndex(header + 1, first)
             table = pa.concat_tables(map(pa.table, pieces)).to_pandas().set_axis(numbers)
             return table, pd.Series(np.concatenate(widths), numbers)

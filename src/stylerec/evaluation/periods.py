@@ -37,7 +37,9 @@ def parts_by_time(table: pd.DataFrame) -> pd.Series:
         train, *held_out = np.bincount(stage, minlength=3) / len(stage)
         if train >= 0.45 and 0.03 <= min(held_out) <= max(held_out) <= 0.35:
             break
-    return stage.map(dict(enumerate(PARTS)))
+    return pd.Series(
+        pd.array(PARTS, dtype=str).take(stage.to_numpy()), table.index, name=stage.name
+    )
 
 
 def _cuts(table: pd.DataFrame) -> Iterator[pd.Series]:
