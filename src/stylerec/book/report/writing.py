@@ -22,7 +22,6 @@ from stylerec.chapters.jobs import JOBS, USUAL
 from stylerec.chapters.ownership import mark
 from stylerec.data import Shop
 from stylerec.data.folder import FolderReader
-from stylerec.data.shop import REQUIRED_COLUMNS
 from stylerec.errors import StyleRecError
 from stylerec.files import cache_root, replacing
 from stylerec.saving import save_model
@@ -63,15 +62,14 @@ class Report:
     def read(self) -> None:
         """A table with a fault stops only the jobs that need it."""
         reader, parts = FolderReader(self.folder), {}
-        for name in REQUIRED_COLUMNS:
-            try:
-                if part := reader.part(name):
-                    parts[name] = part
-            except StyleRecError as error:
-                if name == "items":
-                    raise
-                self.failed[name] = self.without_paths(str(error))
-                self.tell(str(error))
+        for name, part in reader.parts():
+            if not isinstance(part, StyleRecError):
+                parts[name] = part
+            elif name == "items":
+                raise part
+            else:
+                self.failed[name] = self.without_paths(str(part))
+                self.tell(str(part))
         self.shop, self.notes = reader.assemble(parts, with_pictures=True)
         self.tables = [
             (

@@ -7,7 +7,6 @@ from pathlib import Path
 from stylerec.book.runner.project import Project
 from stylerec.chapters import Settings
 from stylerec.data.folder import FolderReader
-from stylerec.data.shop import REQUIRED_COLUMNS
 from stylerec.errors import StyleRecError
 
 CHAPTERS = "00_start 01_baselines 02_personas 03_scr 04_injection 05_whisper 06_dpp 07_storefront"
@@ -15,19 +14,19 @@ CHAPTERS = "00_start 01_baselines 02_personas 03_scr 04_injection 05_whisper 06_
 
 def report(folder: Path, project: Project) -> Iterator[str]:
     """The report's lines. After the last, an error is raised if any file has a fault."""
-    reader, read, faults = FolderReader(folder), {}, {}
-    for name in REQUIRED_COLUMNS:
-        try:
-            if part := reader.part(name):
-                read[name] = part
-                rows = f"{len(part.table):,} rows from {part.source.path.name}"
-                yield f"{name}: {rows}, with {', '.join(part.table.columns)}"
-        except StyleRecError as error:
-            faults[name] = str(error)
-            yield str(error)
+    reader, read, faults = FolderReader(folder), {}, []
+    for name, part in reader.parts():
+        if isinstance(part, StyleRecError):
+            faults.append(name)
+            yield str(part)
+        else:
+            read[name] = part
+            rows = f"{len(part.table):,} rows from {part.source.path.name}"
+            yield f"{name}: {rows}, with {', '.join(part.table.columns)}"
     if "items" in faults:
         raise StyleRecError("No chapter can run until the items can be read.")
     shop, notes = reader.assemble(read, with_pictures=True)
+    del read, part  # the shop may hold copies of their tables
     yield from [*notes, ""]
 
     for chapter in project.chapters():
