@@ -26,10 +26,13 @@ class TimedClicks(Clicks):
     @classmethod
     def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> TimedClicks:
         clicks = Clicks.from_table(table, items, by)
-        table = table[places(table["item_id"], items) >= 0]
-        ages = ((present(table["timestamp"]) - table["timestamp"]) / DAY).clip(lower=0)
-        entry = [places(table[by], clicks.users), places(table["item_id"], items)]
-        return cls(clicks.matrix, clicks.users, items, ages.groupby(entry).min().to_numpy())
+        columns = places(table["item_id"], items)
+        times = table["timestamp"][known := columns >= 0]
+        ages = ((present(times) - times) / DAY).clip(lower=0).to_numpy()
+        entries = (places(table[by], clicks.users) * len(items) + columns)[known]
+        order = np.argsort(entries)  # as the matrix stores them
+        starts = np.flatnonzero(np.diff(entries[order], prepend=-1))
+        return cls(clicks.matrix, clicks.users, items, np.fmin.reduceat(ages[order], starts))
 
     def weighted(self, weights: np.ndarray) -> sparse.csr_array:
         """The matrix with one weight per entry in place of its ones."""
