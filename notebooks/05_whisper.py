@@ -671,20 +671,21 @@ for name in tested:
 
 # %% tags=["hide-input"]
 test, followed = prepared.split.test, ("random", "bm25", "zero-shot", "whisper-lite")
-scores = {name: prepared.study.score(matchers[name], test) for name in followed}
 lengths = [n for n in (2, 10, 30, 100, 300, 1000) if n <= len(test.items)]
 lists = [protocols.short_lists(test.right, n) for n in lengths]
-first = {
-    name: [ranking.recall(protocols.rank_in_lists(its, one), 1).mean() for one in lists]
-    for name, its in scores.items()
-}
+first = {}
+for name in followed:
+    scores = prepared.study.score(matchers[name], test)
+    first[name] = [ranking.recall(protocols.rank_in_lists(scores, one), 1).mean() for one in lists]
+    if name == "whisper-lite":
+        won = ranking.pairwise_accuracy(ranking.rank(scores, test.right)).mean()
+    del scores  # a large catalogue's take hundreds of megabytes
 axes = plots.curves(pd.DataFrame(first, lengths))
 axes.set_xscale("log")
 axes.set(xlabel="items in the list", ylabel="right item comes first", yscale="log", ylim=(0.003, 1))
 axes.yaxis.set_major_formatter("{x:.0%}")
 axes.set_xticks(lengths, map(str, lengths))
 axes.minorticks_off()
-won = ranking.pairwise_accuracy(ranking.rank(scores["whisper-lite"], test.right)).mean()
 page.figure(
     axes,
     f"The same scores on {shop.name}, on longer and longer lists. WhisperLite wins {won:.1%} of all "
@@ -889,10 +890,10 @@ asked = test.asking(list(probes))
 tops = {name: serving.matches(matchers[name], asked).set_index("request") for name in shown}
 
 # %% tags=["hide-input"]
-item_stems = pd.Series([set(library_stems(text)) for text in test.texts], test.items)
+item_texts = pd.Series(test.texts, test.items)
 counts = {
     f'"{ask}": {word}': {
-        name: sum(word in found for found in item_stems[top.loc[[ask], "item_id"]])
+        name: sum(word in library_stems(text) for text in item_texts[top.loc[[ask], "item_id"]])
         for name, top in tops.items()
     }
     for ask, word in probes.items()

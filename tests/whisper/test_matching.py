@@ -11,7 +11,7 @@ from stylerec.evaluation.ranking import rank, recall
 from stylerec.whisper.bm25 import bm25_scores
 from stylerec.whisper.encoder import FrozenEncoder
 from stylerec.whisper.full import cosine_loss
-from stylerec.whisper.fusion import fuse, learn_weights
+from stylerec.whisper.fusion import learn_weights
 from stylerec.whisper.keywords import highlight
 from stylerec.whisper.lite import WhisperLite, matching_loss
 from stylerec.whisper.pairs import Pairs, split_requests
@@ -85,10 +85,11 @@ def test_highlighting_marks_whole_words_and_keeps_the_rest():
 
 def test_the_weights_of_a_planted_softmax_are_recovered():
     rng = np.random.default_rng(0)
-    signals = {name: rng.normal(size=(4000, 20)) for name in ("a", "b", "noise")}
-    chosen = (fuse(signals, {"a": 1.5, "b": -0.5}) + rng.gumbel(size=(4000, 20))).argmax(axis=1)
-    found = learn_weights(signals | {"flat": np.ones((4000, 20))}, csr_array(np.eye(20)[chosen]))
-    assert found == pytest.approx({"a": 1.5, "b": -0.5, "noise": 0, "flat": 0}, abs=0.08)
+    a, b, noise = rng.normal(size=(3, 4000, 20))
+    chosen = (1.5 * a - 0.5 * b + rng.gumbel(size=(4000, 20))).argmax(axis=1)
+    stacked = np.stack([a, b, noise, np.ones_like(a)])
+    found = learn_weights(stacked, csr_array(np.eye(20)[chosen]))
+    assert found == pytest.approx([1.5, -0.5, 0, 0], abs=0.08)
 
 
 def test_noise_spoils_the_stated_share_and_leaves_the_pairs_alone(boutique):

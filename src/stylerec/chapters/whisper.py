@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import batched
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from stylerec.evaluation.splits import Split
 from stylerec.whisper.encoder import FrozenEncoder, embed
 from stylerec.whisper.full import Whisper
 from stylerec.whisper.fusion import Fusion
+from stylerec.whisper.indexes import index_of
 from stylerec.whisper.keywords import CATEGORIES
 from stylerec.whisper.matchers import Matcher
 from stylerec.whisper.pairs import Pairs, answered, split_requests
@@ -32,6 +34,7 @@ from stylerec.words import stems
 TABLES = ("requests",)
 METRIC, CHOSEN_BY = "recall@10", "mrr"
 ONE_NEGATIVE = "lite, one random negative"
+EMBEDDED_AT_ONCE = 50_000  # texts, whose tokens are all held until the last is read
 
 
 class CachedStudy(Study):
@@ -41,21 +44,25 @@ class CachedStudy(Study):
         if isinstance(model, Fusion) and model.weights is None:
             model.weights = cached(model.best_weights, self.train, self.validation)
         if not isinstance(model, Towers):
-            return model.fit(self.train, self.validation)
+            return super().fitted(model)
         for pairs in filter(None, (self.train, self.validation)):
             self.embed_for(model, pairs)
-        trained = cached(model.fit, self.train, self.validation)
+        trained = cached(model.fit, self.train, self.validation_for(model))
         if model.frozen:
             trained.frozen = model.frozen  # one copy of the vectors serves every model
         return trained
 
     def score(self, model: Matcher, pairs: Pairs) -> np.ndarray:
         self.embed_for(model, pairs)
-        return cached(model.score, pairs) if isinstance(model, Whisper) else model.score(pairs)
+        if isinstance(model, Whisper):
+            return cached(model.score, pairs)
+        return index_of(model, pairs)(pairs.requests)
 
     def embed_for(self, model: Matcher, pairs: Pairs) -> None:
         for texts in (pairs.requests, pairs.texts) if model.frozen else ():
-            if new := self.frozen.unknown(texts):
+            for new in map(
+                list, batched(self.frozen.unknown(texts), EMBEDDED_AT_ONCE, strict=False)
+            ):
                 self.frozen.remember(new, cached(embed, new, self.frozen.source, self.device))
 
 
@@ -158,10 +165,12 @@ def record(
     found: dict[tuple[str, str], list[np.ndarray]] = {}
     for run in runs:
         scores = prepared.study.score(run, test)
-        whole, in_ten = rank(scores, test.right), rank_in_lists(scores, ten)
+        whole = rank(scores, test.right)
+        in_two, in_ten = rank_in_lists(scores, two), rank_in_lists(scores, ten)
+        del scores  # before the next seed's are made
         values = {("", f"recall@{k}"): recall(whole, k) for k in sorted({10, *(ks or ())})}
         values["", "mrr"] = reciprocal_rank(whole)
-        values["list of two", "precision@1"] = recall(rank_in_lists(scores, two), 1)
+        values["list of two", "precision@1"] = recall(in_two, 1)
         for k in (1, 2, 3, 4) if ks else ():
             values["list of ten", f"precision@{k}"] = recall(in_ten, k) / k
             values["list of ten", f"recall@{k}"] = recall(in_ten, k)

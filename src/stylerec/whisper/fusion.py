@@ -1,6 +1,6 @@
 """Signals that need no network, and a weighted sum of any signals."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -8,23 +8,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from stylerec.errors import StyleRecError
 from stylerec.whisper.bm25 import bm25_index
 from stylerec.whisper.encoder import FrozenEncoder
+from stylerec.whisper.indexes import Index, Indexed, few_at_once, index_of, letter_index
 from stylerec.whisper.matchers import ExpandedBM25, Matcher, PopularMatcher, Remembering
 from stylerec.whisper.pairs import Pairs
 
-type Index = Callable[[list[str]], np.ndarray]  # from requests to a fixed catalogue's scores
-type Signals = Mapping[str, np.ndarray]  # each is requests × items
 MAX_SCORES = 20_000_000  # of one signal, when its weight is learnt
-# Every seed needs the same plain signals, so they are kept for as long as their pairs exist.
-_PLAIN = WeakKeyDictionary[Pairs, tuple[Pairs, dict[str, np.ndarray]]]()
+# Every seed needs the same plain indexes, so the latest are kept while their training pairs exist.
+_PLAIN = WeakKeyDictionary[Pairs, tuple[object, dict[str, Index]]]()
 
 
 @dataclass
-class Fusion(Remembering):
+class Fusion(Remembering, Indexed):
     """Some fitted matchers' scores, plus the plain signals. Validation gives the weights."""
 
     parts: dict[str, Matcher]
@@ -38,58 +36,65 @@ class Fusion(Remembering):
         self.weights = self.weights or self.best_weights(train, validation)
         return super().fit(train)
 
-    def score(self, pairs: Pairs) -> np.ndarray:
+    def index(self, catalogue: Pairs) -> Index:
         assert self.weights
-        return fuse(self._signals(pairs, self.train), self.weights)
+        indexes, weights = dict(self._indexes(catalogue, self.train)), self.weights
+        return few_at_once(
+            lambda asked: np.asarray(sum(w * indexes[name](asked) for name, w in weights.items())),
+            len(catalogue.items),
+        )
 
     def best_weights(self, train: Pairs, validation: Pairs | None) -> dict[str, float]:
         if validation is None:
             raise StyleRecError("A fusion needs validation pairs, or its weights.")
-        return learn_weights(self._signals(validation, train), validation.right)
+        some = slice(None, None, 1 + len(validation.requests) * len(validation.items) // MAX_SCORES)
+        asked, right = validation.requests[some], validation.right[some]
+        names = [*self.parts, *plain_indexes(validation, train)]
+        # torch aligns its memory alike every time, and how a long sum is rounded depends on that.
+        signals = torch.empty(len(names), *right.shape).numpy()
+        for name, index in self._indexes(validation, train):
+            signals[names.index(name)] = few_at_once(index, len(validation.items))(asked)
+            del index  # before the next is made
+        return dict(zip(names, learn_weights(signals, right), strict=True))
 
     def sway(self, pairs: Pairs) -> dict[str, float]:
         """Each signal's weight, times the standard deviation of its scores."""
         assert self.weights
-        signals = self._signals(pairs, self.train)
-        return {name: weight * float(signals[name].std()) for name, weight in self.weights.items()}
+        indexes = dict(self._indexes(pairs, self.train))
+        return {n: w * float(indexes[n](pairs.requests).std()) for n, w in self.weights.items()}
 
-    def _signals(self, pairs: Pairs, train: Pairs) -> Signals:
-        if _PLAIN.get(pairs, (None,))[0] is not train:
-            _PLAIN[pairs] = train, plain_signals(pairs, train)
-        return {name: part.score(pairs) for name, part in self.parts.items()} | _PLAIN[pairs][1]
-
-
-def letter_index(texts: list[str]) -> Index:
-    """The cosine of TF-IDF over runs of four letters, which also matches parts of words."""
-    counter = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
-    offered = counter.fit_transform([*texts, "blank"])[
-        :-1
-    ].T.tocsr()  # it refuses to have no letters
-    return lambda requests: (counter.transform(requests) @ offered).toarray().astype(np.float32)
+    def _indexes(self, catalogue: Pairs, train: Pairs) -> Iterator[tuple[str, Index]]:
+        yield from plain_indexes(catalogue, train).items()
+        yield from ((name, index_of(part, catalogue)) for name, part in self.parts.items())
 
 
-def plain_indexes(pairs: Pairs, train: Pairs) -> dict[str, Index]:
-    texts = ExpandedBM25().fit(train).expanded(pairs)
-    popular = PopularMatcher().fit(train).score(pairs.asking([""])).astype(np.float32)
-    return {
+def plain_indexes(catalogue: Pairs, train: Pairs) -> dict[str, Index]:
+    content = catalogue.items.tolist(), catalogue.texts, catalogue.titles
+    if (kept := _PLAIN.get(train)) and kept[0] == content:
+        return kept[1]
+    del kept
+    _PLAIN.clear()
+    texts = ExpandedBM25().fit(train).expanded(catalogue)
+    popular = PopularMatcher().fit(train).score(catalogue.asking([""])).astype(np.float32)
+    indexes: dict[str, Index] = {
         "bm25-expanded": bm25_index(texts),
-        "bm25 of titles": bm25_index(pairs.titles),
+        "bm25 of titles": bm25_index(catalogue.titles),
         "letters": letter_index(texts),
         "popularity": lambda requests: popular.repeat(len(requests), axis=0),
     }
+    _PLAIN[train] = content, indexes
+    return indexes
 
 
-def plain_signals(pairs: Pairs, train: Pairs) -> dict[str, np.ndarray]:
-    return {name: index(pairs.requests) for name, index in plain_indexes(pairs, train).items()}
+def learn_weights(signals: np.ndarray, right: sparse.csr_array) -> list[float]:
+    """The weights under which a softmax over the catalogue makes the right items most likely.
 
-
-def learn_weights(signals: Signals, right: sparse.csr_array) -> dict[str, float]:
-    """The weights under which a softmax over the catalogue makes the right items most likely."""
-    some = slice(None, None, 1 + right.shape[0] * right.shape[1] // MAX_SCORES)
-    stacked = torch.tensor(np.stack([s[some] for s in signals.values()]), dtype=torch.float32)
+    `signals` is signals × requests × items.
+    """
+    stacked = torch.as_tensor(signals, dtype=torch.float32)
     spread = stacked.std(dim=(1, 2))
     spread[spread < 1e-6] = torch.inf  # a signal that never varies gets no weight
-    weights, answers = torch.zeros(len(signals), requires_grad=True), right[some].nonzero()
+    weights, answers = torch.zeros(len(signals), requires_grad=True), right.nonzero()
     optimiser = torch.optim.LBFGS([weights], max_iter=20, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
@@ -100,8 +105,4 @@ def learn_weights(signals: Signals, right: sparse.csr_array) -> dict[str, float]
         return value
 
     optimiser.step(loss)
-    return dict(zip(signals, (weights / spread).tolist(), strict=True))
-
-
-def fuse(signals: Signals, weights: Mapping[str, float]) -> np.ndarray:
-    return np.asarray(sum(weight * signals[name] for name, weight in weights.items()))
+    return (weights / spread).tolist()

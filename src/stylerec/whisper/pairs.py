@@ -12,7 +12,7 @@ from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import Split, split_rows
 
 MAX_SCORES = 64_000_000  # requests × items, for one model
-MAX_ITEMS = 250_000
+MAX_ITEMS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,17 @@ class Pairs:
         spoilt = rng.permutation(len(rows))[: round(share * len(rows))]
         items[spoilt] = items[np.roll(spoilt, 1)]
         return replace(self, right=binary_matrix(rows, items, self.right.shape))
+
+
+def narrowed(pairs: Pairs, n_items: int) -> Pairs:
+    """The same requests, with their right items and enough random others to make `n_items`."""
+    if len(pairs.items) <= n_items:
+        return pairs
+    lots = np.random.default_rng(0).random(len(pairs.items))
+    lots[pairs.right.indices] = -1
+    kept = np.sort(np.argsort(lots)[: max(n_items, np.count_nonzero(lots < 0))])
+    texts, titles = ([column[item] for item in kept] for column in (pairs.texts, pairs.titles))
+    return Pairs(pairs.requests, pairs.items[kept], texts, titles, pairs.right[:, kept])
 
 
 def answered(shop: Shop) -> pd.DataFrame:

@@ -10,35 +10,12 @@ import pandas as pd
 from stylerec.data.clicks import Clicks
 from stylerec.data.shop import Shop
 from stylerec.recommenders.top import as_ids, top_table
-from stylerec.whisper.bm25 import bm25_index
 from stylerec.whisper.encoder import FrozenEncoder
-from stylerec.whisper.fusion import Fusion, Index, fuse, plain_indexes
-from stylerec.whisper.matchers import BM25, ExpandedBM25, Matcher, ZeroShot
-from stylerec.whisper.pairs import MAX_SCORES, Pairs
-from stylerec.whisper.residual import ResidualTowers
+from stylerec.whisper.indexes import SCORES_AT_ONCE, Index, index_of
+from stylerec.whisper.matchers import Matcher
+from stylerec.whisper.pairs import Pairs
 
 REMEMBERED = 100_000  # requests whose vectors a search holds before it forgets them
-
-
-def index_of(matcher: Matcher, catalogue: Pairs) -> Index:
-    """The matcher's `score`, with the work that depends on the catalogue alone done just once."""
-    texts, frozen = catalogue.texts, matcher.frozen
-    match matcher:
-        case Fusion(parts, dict(weights)):
-            indexes = {name: index_of(part, catalogue) for name, part in parts.items()}
-            indexes |= plain_indexes(catalogue, matcher.train)
-            return lambda asked: fuse({name: its(asked) for name, its in indexes.items()}, weights)
-        case BM25():
-            return bm25_index(texts)
-        case ExpandedBM25():
-            return bm25_index(matcher.expanded(catalogue))
-        case ZeroShot() if frozen:
-            vectors = frozen.vectors(texts)
-            return lambda asked: frozen.vectors(asked) @ vectors.T
-        case ResidualTowers() if frozen:
-            side, items = matcher.side, matcher.side(1, frozen.vectors(texts), texts)
-            return lambda asked: (side(0, frozen.vectors(asked), asked) @ items.T).cpu().numpy()
-    return lambda asked: matcher.score(catalogue.asking(asked))
 
 
 def matches(
@@ -48,10 +25,10 @@ def matches(
     return _listed(index_of(matcher, pairs), pairs, k, among)
 
 
-def _listed(index: Index, pairs: Pairs, k: int, among: Iterable[str] | None) -> pd.DataFrame:
+def _listed(index: Index, pairs: Pairs, k: int, among: Iterable[str] | None = None) -> pd.DataFrame:
     asked = pd.Index(pairs.requests, dtype=str)
     nothing = Clicks(pairs.asking(pairs.requests).right, asked, pairs.items)
-    at_once = max(1, MAX_SCORES // len(pairs.items))
+    at_once = max(1, SCORES_AT_ONCE // len(pairs.items))
     found = top_table(lambda rows: index(pairs.requests[rows]), nothing, k, among, at_once=at_once)
     return found.rename(columns={"user_id": "request"})
 
@@ -87,9 +64,9 @@ class Search:
     ) -> pd.DataFrame:
         """Each request's best k items: of those that were available, or else `among` some."""
         asked = self.catalogue.asking(as_ids(requests).astype(str).unique().tolist())
-        return _listed(
-            self.score, asked, k, asked.items[self.available] if among is None else among
-        )
+        if among is not None:
+            return _listed(self.score, asked, k, among)
+        return _listed(lambda some: np.where(self.available, self.score(some), -np.inf), asked, k)
 
     def restock(self, shop: Shop) -> Search:
         """The same matcher, over this shop's items. Only texts that are new are embedded."""

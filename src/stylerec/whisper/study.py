@@ -20,8 +20,9 @@ from stylerec.whisper.matchers import (
     RandomMatcher,
     ZeroShot,
 )
-from stylerec.whisper.pairs import Pairs
+from stylerec.whisper.pairs import Pairs, narrowed
 from stylerec.whisper.residual import ResidualTowers
+from stylerec.whisper.training import Towers
 from stylerec.whisper.tuned import TunedEncoder
 
 BASELINES: dict[str, type[Any]] = {
@@ -40,6 +41,7 @@ MATCHERS = BASELINES | {
     "ours-large": Fusion,
 }
 FINE_TUNING = ("whisper", "fine-tuned", "ours-large")  # these are slow
+WATCHED_ITEMS = 25_000  # the largest catalogue that is searched after every epoch
 
 
 @dataclass
@@ -82,4 +84,10 @@ class Study:
         return self.fitted(MATCHERS[name](**taken))
 
     def fitted(self, model: Matcher) -> Matcher:
-        return model.fit(self.train, self.validation)
+        return model.fit(self.train, self.validation_for(model))
+
+    def validation_for(self, model: Matcher) -> Pairs | None:
+        """Part of a large catalogue is enough to choose the towers' best epoch."""
+        if self.validation and isinstance(model, Towers):
+            return narrowed(self.validation, WATCHED_ITEMS)
+        return self.validation

@@ -1,0 +1,116 @@
+"""Scores for any requests from a catalogue that is prepared once, and a block at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
+from torch import Tensor
+
+from stylerec.evaluation.ranking import batches
+from stylerec.whisper.bm25 import bm25_index
+from stylerec.whisper.full import Whisper
+from stylerec.whisper.lite import WhisperLite
+from stylerec.whisper.matchers import BM25, ExpandedBM25, Matcher, PopularMatcher, ZeroShot
+from stylerec.whisper.pairs import Pairs
+from stylerec.whisper.residual import ResidualTowers
+
+type Index = Callable[[list[str]], np.ndarray]  # from requests to a fixed catalogue's scores
+TEXTS_AT_ONCE = 10_000
+SCORES_AT_ONCE = 16_000_000
+
+
+class Indexed(Matcher):
+    """A matcher that makes its own index."""
+
+    def index(self, catalogue: Pairs) -> Index:
+        raise NotImplementedError
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return self.index(pairs)(pairs.requests)
+
+
+def index_of(matcher: Matcher, catalogue: Pairs) -> Index:
+    """The matcher's `score`, with the work that depends on the catalogue alone done just once."""
+    texts, frozen = catalogue.texts, matcher.frozen
+    match matcher:
+        case Indexed():
+            return matcher.index(catalogue)
+        case PopularMatcher():
+            row = matcher.score(catalogue.asking([""]))
+            return lambda asked: np.broadcast_to(row, (len(asked), len(texts)))
+        case BM25():
+            return few_at_once(bm25_index(texts), len(texts))
+        case ExpandedBM25():
+            return few_at_once(bm25_index(matcher.expanded(catalogue)), len(texts))
+        case ZeroShot() if frozen:
+            vectors = _by_blocks(frozen.vectors, texts, TEXTS_AT_ONCE)
+            return lambda asked: frozen.vectors(asked) @ vectors.T
+        case Whisper():
+            vectors = _by_blocks(lambda some: matcher.vectors(some, 1), texts, TEXTS_AT_ONCE)
+            return lambda asked: matcher.vectors(asked, 0) @ vectors.T
+        case WhisperLite() | ResidualTowers() if frozen:
+            return _towers_index(matcher, frozen.vectors, texts)
+    return lambda asked: matcher.score(catalogue.asking(asked))
+
+
+def _towers_index(
+    matcher: WhisperLite | ResidualTowers,
+    embedded: Callable[[list[str]], np.ndarray],
+    texts: list[str],
+) -> Index:
+    @torch.no_grad()
+    def tower(side: int, some: list[str]) -> Tensor:
+        if isinstance(matcher, ResidualTowers):
+            return matcher.side(side, embedded(some), some)
+        return matcher.towers[side](matcher._tensor(embedded(some)))
+
+    outputs = _by_blocks(lambda some: tower(1, some).cpu().numpy(), texts, TEXTS_AT_ONCE)
+    items = torch.as_tensor(outputs, device=matcher.device)
+    return lambda asked: (tower(0, asked) @ items.T).cpu().numpy()
+
+
+def letter_index(texts: list[str]) -> Index:
+    """The cosine of TF-IDF over runs of four letters, which also matches parts of words.
+
+    No run crosses a space, so each distinct word is cut up just once.
+    """
+    words = CountVectorizer(analyzer=str.split, dtype=np.float32)
+    runs = CountVectorizer(analyzer="char_wb", ngram_range=(4, 4), dtype=float)
+    said = words.fit_transform([*texts, "blank"])  # it refuses to have no letters
+    spelt = runs.fit_transform(words.get_feature_names_out())
+    every_row = batches(*said.shape, TEXTS_AT_ONCE)
+    n_texts = sum((said[rows] @ spelt).getnnz(axis=0) for rows in every_row)
+    idf = 1 + np.log((1 + said.shape[0]) / (1 + n_texts))
+
+    def tf_idf(counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
+        return normalize(counts, copy=False)
+
+    said = said[:-1]
+    offered = [tf_idf(said[rows] @ spelt).T.tocsr() for rows in batches(*said.shape, TEXTS_AT_ONCE)]
+
+    def score(requests: list[str]) -> np.ndarray:
+        asked = tf_idf(runs.transform(requests))
+        return np.hstack([(asked @ some).toarray().astype(np.float32) for some in offered])
+
+    return score
+
+
+def few_at_once(index: Index, n_items: int) -> Index:
+    """The same scores, from so few requests at a time that the working takes little memory."""
+    return lambda asked: _by_blocks(index, asked, max(1, SCORES_AT_ONCE // n_items))
+
+
+def _by_blocks(rows: Callable[[list[str]], np.ndarray], texts: list[str], step: int) -> np.ndarray:
+    """`rows(texts)`, without the second copy that joining the blocks would make."""
+    first = rows(texts[:step])
+    if len(texts) <= step:
+        return first
+    found = np.empty((len(texts), first.shape[1]), first.dtype)
+    found[:step] = first
+    for block in batches(*found.shape, step)[1:]:
+        found[block] = rows(texts[block])
+    return found
