@@ -26,7 +26,8 @@ def plain_letters(requests, texts):
 
 
 @pytest.fixture
-def prepared(boutique, save_encoder, settings_of, monkeypatch):
+def prepared(boutique, save_encoder, settings_of, monkeypatch, tmp_path):
+    monkeypatch.setenv("STYLEREC_RESULTS_CACHE", str(tmp_path))  # other blocks round otherwise
     monkeypatch.setattr(indexes, "TEXTS_AT_ONCE", 70)
     monkeypatch.setattr(indexes, "SCORES_AT_ONCE", 3000)
     shop = boutique.shop
