@@ -81,7 +81,7 @@ def letter_index(texts: list[str]) -> Index:
     runs = CountVectorizer(analyzer="char_wb", ngram_range=(4, 4), dtype=float)
     said = words.fit_transform([*texts, "blank"])  # it refuses to have no letters
     spelt = runs.fit_transform(words.get_feature_names_out())
-    every_row = batches(*said.shape, TEXTS_AT_ONCE)
+    every_row = batches(said.shape[0], 0, TEXTS_AT_ONCE)
     n_texts = sum((said[rows] @ spelt).getnnz(axis=0) for rows in every_row)
     idf = 1 + np.log((1 + said.shape[0]) / (1 + n_texts))
 
@@ -90,7 +90,9 @@ def letter_index(texts: list[str]) -> Index:
         return normalize(counts, copy=False)
 
     said = said[:-1]
-    offered = [tf_idf(said[rows] @ spelt).T.tocsr() for rows in batches(*said.shape, TEXTS_AT_ONCE)]
+    offered = [
+        tf_idf(said[rows] @ spelt).T.tocsr() for rows in batches(said.shape[0], 0, TEXTS_AT_ONCE)
+    ]
 
     def score(requests: list[str]) -> np.ndarray:
         asked = tf_idf(runs.transform(requests))
@@ -111,6 +113,6 @@ def _by_blocks(rows: Callable[[list[str]], np.ndarray], texts: list[str], step: 
         return first
     found = np.empty((len(texts), first.shape[1]), first.dtype)
     found[:step] = first
-    for block in batches(*found.shape, step)[1:]:
+    for block in batches(len(texts), 0, step)[1:]:
         found[block] = rows(texts[block])
     return found
