@@ -117,6 +117,8 @@ def step_cost(n_items: int, rank: int) -> tuple[float, float]:
 
 def item_names(pairs: Pairs) -> pd.Series:
     """What a page calls each item: its title, or else its text's first and three rarest words."""
+    if all(pairs.titles):
+        return pd.Series(pairs.titles, pairs.items)
     words = pd.Series(pairs.texts, pairs.items).str.split().explode().dropna()
     table = pd.DataFrame({"item": words.index, "word": words.to_numpy()}).drop_duplicates()
     table = table.assign(count=table.groupby("word")["word"].transform("size"))
