@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup
 
 from stylerec.book.runner import pages, site
 from stylerec.book.runner.project import Project, has_tag
+from stylerec.book.runner.reference import fill_in_tables
 
 ROOT = Path(__file__).parents[1]
 CHAPTERS = Project(ROOT).chapters()
@@ -191,3 +192,14 @@ def test_the_lessons_follow_from_the_results(name, metric, higher, lower):
     table = results(name).query("metric == @metric").set_index(["model", "setting"])
     table = table[table["dataset"] == table["dataset"].iloc[0]]
     assert table.loc[higher, "low"] > table.loc[lower, "high"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "shown"), [("0.000443", "0.443 ms"), ("31.94", "31.9 s"), ("929", "15.5 min")]
+)
+def test_a_time_is_shown_in_a_unit_that_suits_it(tmp_path, seconds, shown):
+    (tmp_path / "a.csv").write_text(f"fit_small_s,other_s,peak_gb\n{seconds},,3.0\n")
+    (page := tmp_path / "page.md").write_text("% table: a.csv")
+    fill_in_tables(page, tmp_path)
+    header, _, row = page.read_text().replace("\N{NO-BREAK SPACE}", " ").splitlines()
+    assert (header, row) == ("| Fit small | Other | Peak GB |", f"| {shown} |  | 3.0 |")

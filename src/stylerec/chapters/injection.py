@@ -50,7 +50,7 @@ def prepare(shop: Shop, settings: Settings) -> StyleData:
             f"a title or a text. At least {MIN_LABELS} need a styles cell, like boho|edgy, "
             "with two or more styles among them."
         )
-    settings.require_export(METHODS)
+    settings.require_export(list(METHODS))
     return prepared
 
 
