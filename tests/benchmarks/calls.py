@@ -31,7 +31,7 @@ def median(call, rounds=21):
 def measure(n_items, n_users, scratch):
     shop = simulate(seed=11, n_items=n_items, n_users=n_users).shop
     write_folder(shop, folder := scratch / "shop")
-    users, items, fresh = shop.users, shop.item_ids, count()
+    users, items, fresh = shop["interactions"]["user_id"].unique(), shop.item_ids, count()
     requests = shop["requests"]["request"].tolist()
 
     def request(number):  # a search remembers the requests that it has seen

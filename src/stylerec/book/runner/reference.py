@@ -49,6 +49,7 @@ def fill_in_tables(page: Path, results: Path) -> None:
 
 def heading(column: str) -> str:
     """`fit_small_s` becomes "Fit small", since each time carries its own unit."""
+    column = {"ours_s": "our_time", "peer_s": "their_time"}.get(column, column)
     return column.removesuffix("_s").replace("_", " ").capitalize().replace(" gb", " GB")
 
 
@@ -56,7 +57,8 @@ def readable(cell: str, column: str) -> str:
     """A column that ends in `_s` holds seconds. Each gets three figures, in a unit that suits it."""
     if not (cell and column.endswith("_s")):
         return cell
-    seconds = float(cell)
+    if not (seconds := float(cell)):  # it was rounded to the millisecond
+        return "under 1\N{NO-BREAK SPACE}ms"
     size, unit = (1e-3, "ms") if seconds < 1 else (1, "s") if seconds < 120 else (60, "min")
     return f"{seconds / size:.3g}\N{NO-BREAK SPACE}{unit}"
 
