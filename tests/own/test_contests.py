@@ -14,7 +14,7 @@ from stylerec.chapters import baselines, basket_models, dpp, pictures, scr
 from stylerec.chapters.results import Results
 from stylerec.data import read_folder, write_folder
 from stylerec.data.boutique import simulate
-from stylerec.recommenders.baselines import Popularity
+from stylerec.recommenders.baselines import EASE, Popularity
 
 MINE = Path(__file__).with_name("mine.py")
 TWINS = {  # her class, and the book's model that it is the same as
@@ -47,7 +47,8 @@ def small(save_encoder, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_slow_baselines(monkeypatch):
     monkeypatch.setattr(dpp, "MAIN", ["popularity", "ease"])
-    monkeypatch.setattr(scr, "candidates", lambda settings: {"popularity": [Popularity()]})
+    quick = {"popularity": [Popularity()], "ease": [EASE()]}
+    monkeypatch.setattr(scr, "candidates", lambda settings: quick)
 
 
 @pytest.mark.parametrize("name", TWINS)
