@@ -440,6 +440,10 @@ page.figure(
 # DPP of [Gartrell and others (2019)](https://arxiv.org/abs/1905.12962), allows that with two more
 # matrices shaped like $V$, whose part of the kernel changes sign when the items swap:
 # $L = V V^\top + B C^\top - C B^\top$. Here are its paired differences in MPR, and the mixture's.
+#
+# In a catalogue of over 1,000 items, `ndpp` leaves the rare ones to co-occurrence, and `dpp` does not. So
+# there the first row is no measure of attraction. [A later table](#a-large-catalogue) has
+# `ndpp` without that help.
 
 # %% tags=["hide-input"]
 pairs = [("ndpp", "dpp"), ("mixture", "ndpp"), ("ours", "co-occurrence"), ("dpp-bayes", "dpp")]
@@ -475,7 +479,7 @@ page.figure(
 # between them. Say that counting gives them 0.7 in all, and the model gives one of them 0.2: that
 # item's chance is 0.14, and the rare items keep theirs.
 #
-# Here are the first two without that shortcut, on every item, and with 16 components for time's sake.
+# Here are the first two without that shortcut, on every item, with 16 components in the mixture.
 # Read `mpr` beside `precision@5`: a model can gain at the top of the list while it orders the rest
 # worse.
 
