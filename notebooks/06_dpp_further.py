@@ -441,8 +441,8 @@ page.figure(
 # matrices shaped like $V$, whose part of the kernel changes sign when the items swap:
 # $L = V V^\top + B C^\top - C B^\top$. Here are its paired differences in MPR, and the mixture's.
 #
-# In a catalogue of over 1,000 items, `ndpp` leaves the rare ones to co-occurrence, and `dpp` does not. So
-# there the first row is no measure of attraction. [A later table](#a-large-catalogue) has
+# In a catalogue of over 1,000 items, `ndpp` leaves the rare ones to co-occurrence, and `dpp` does not.
+# So there the first row is no measure of attraction. [A later table](#a-large-catalogue) has
 # `ndpp` without that help.
 
 # %% tags=["hide-input"]
