@@ -574,7 +574,8 @@ theirs = whisper.fit_runs(lesson.prepared, "whisper-lite")[0]
 twin, rows = deepcopy(towers), train[:256]
 twin.load_state_dict(theirs.towers.state_dict())
 logits = match(twin, request_vectors[rows], item_vectors[rows]).detach()
-its = theirs.score_vectors(request_vectors[rows].numpy(), item_vectors[rows].numpy())
+its = theirs.outputs(request_vectors[rows].numpy(), side=0)
+its = its @ theirs.outputs(item_vectors[rows].numpy(), side=1).T
 np.testing.assert_allclose(logits, its, atol=1e-3)
 
 is_copy, own = false_negatives(ids[rows]), torch.arange(len(rows))

@@ -3,8 +3,10 @@
 import json
 import lzma
 import shutil
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -39,14 +41,16 @@ def answer(model):
     if name == "Storefront":
         return model.recommend(["0", "1"], request="hat", style="a")["item_id"].to_numpy(float)
     if name == "ResidualTowers":
-        pairs = Pairs(["red hat"], pd.Index(["a"]), ["blue sock"], [""], None)
-        return model.score_vectors(*np.eye(4, dtype="float32")[:2, None], pairs)
+        vectors = dict(zip(["red hat", "blue sock"], np.eye(4, dtype="float32"), strict=False))
+        model = copy(model)
+        model.frozen = SimpleNamespace(vectors=lambda texts: vectors[texts[0]][None])
+        return model.score(Pairs(["red hat"], pd.Index(["a"]), ["blue sock"], [""], None))
     if name == "ProjectedEncoder":
         return model.vectors(["red hat"])
     if name == "TunedEncoder":
         return model.vectors(["red hat"], side=0)
     if name == "WhisperLite":
-        return model.score_vectors(np.eye(4), np.eye(4))
+        return model.outputs(np.eye(4), 0) @ model.outputs(np.eye(4), 1).T
     return model.score(histories, "b") if name == "Restyler" else model.score(histories)
 
 

@@ -1,19 +1,20 @@
 """What a shop takes away: who is served, with what, and in what file."""
 
 import csv
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
-from stylerec.book.sentences import about_large_models
 from stylerec.chapters import lists
 from stylerec.chapters.exports import write_csv
 from stylerec.data import read_folder
-from stylerec.recommenders.baselines import EASE, Popularity
-from stylerec.recommenders.slim import CollectiveSLIM
+from stylerec.data.clicks import Clicks
+from stylerec.recommenders.baselines import EASE
 from stylerec.recommenders.top import top_items
 
 HISTORIES = {"007": "a", "7": "ab", "NA": "abc", "all": "abcde", "rare": "e", "lost": "z"}
@@ -41,12 +42,6 @@ def test_everyone_is_served_though_the_model_holds_two_items(shop):
     }
 
 
-def test_a_model_that_would_not_fit_steps_aside():
-    grids = {"popularity": [Popularity()], "cslim": [CollectiveSLIM([])]}
-    kept, note = lists.that_fit(grids, 40_926), about_large_models(grids, 40_926)
-    assert list(kept) == ["popularity"] and "cslim steps aside" in note and "40,926" in note
-
-
 @given(st.lists(st.text('=+-@1.a,"\n\r\t', min_size=1), min_size=1, max_size=4, unique=True))
 def test_no_cell_or_heading_can_run_and_none_is_lost(tmp_path_factory, texts):
     table = pd.DataFrame({texts[0]: texts, "score": -np.ones(len(texts))})
@@ -70,3 +65,19 @@ def test_the_top_items_are_those_of_a_full_sort(seed, n_items, k, n_values):
 def test_popular_items_fill_a_list_that_the_model_cannot():
     scores, counts = np.array([[0, 0, 0, 0, 0.5]]), np.array([1, 7, 3, 9, 0])
     assert top_items(scores, 3, counts).tolist() == [[4, 3, 1]]
+
+
+@given(st.integers(0, 999), st.lists(st.integers(-2, 9), max_size=30))
+def test_the_rows_of_few_users_or_of_many_are_those_of_the_dense_matrix(seed, asked):
+    dense = np.random.default_rng(seed).integers(2, size=(8, 5)).astype("float32")
+    clicks = Clicks(sparse.csr_array(dense), pd.Index([*"01234567"]), pd.Index([*"abcde"]))
+    expected = [dense[user].tolist() if 0 <= user < 8 else [0] * 5 for user in asked]
+    for users in (pd.Index(asked, dtype=int), pd.Index(asked, dtype=int).astype(str)):
+        assert clicks.of(users).matrix.toarray().tolist() == expected
+
+
+def test_counting_clicks_changes_neither_their_pickle_nor_the_next_count():
+    clicks = Clicks(sparse.csr_array(np.tri(3)), pd.Index([*"xyz"]), pd.Index([*"abc"]))
+    before = pickle.dumps(clicks)
+    clicks.counts[:] = 0
+    assert clicks.counts.tolist() == [3, 2, 1] and pickle.dumps(clicks) == before

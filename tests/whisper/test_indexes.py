@@ -44,9 +44,11 @@ def test_letters_by_words_and_blocks_are_scikit_learns(requests, texts, at_once)
 
 
 @pytest.mark.parametrize("name", [n for n in study.MATCHERS if not n.startswith("ours")])
-def test_an_index_gives_the_scores_of_its_matcher(prepared, name):
+def test_small_blocks_give_the_scores_of_one_large_block(prepared, name, monkeypatch):
     model, test = prepared.study.fit(name, epochs=1), prepared.split.test
-    found = indexes.index_of(model, test)(test.requests)
+    found = model.index(test)(test.requests)
+    monkeypatch.setattr(indexes, "TEXTS_AT_ONCE", 10**6)
+    monkeypatch.setattr(indexes, "SCORES_AT_ONCE", 10**9)
     np.testing.assert_allclose(found, model.score(test), atol=1e-4)
 
 

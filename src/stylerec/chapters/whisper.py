@@ -21,7 +21,6 @@ from stylerec.evaluation.splits import Split
 from stylerec.whisper.encoder import FrozenEncoder, embed
 from stylerec.whisper.full import Whisper
 from stylerec.whisper.fusion import Fusion
-from stylerec.whisper.indexes import index_of
 from stylerec.whisper.keywords import CATEGORIES
 from stylerec.whisper.matchers import Matcher
 from stylerec.whisper.pairs import Pairs, answered, split_requests
@@ -54,9 +53,7 @@ class CachedStudy(Study):
 
     def score(self, model: Matcher, pairs: Pairs) -> np.ndarray:
         self.embed_for(model, pairs)
-        if isinstance(model, Whisper):
-            return cached(model.score, pairs)
-        return index_of(model, pairs)(pairs.requests)
+        return cached(model.score, pairs) if isinstance(model, Whisper) else model.score(pairs)
 
     def embed_for(self, model: Matcher, pairs: Pairs) -> None:
         for texts in (pairs.requests, pairs.texts) if model.frozen else ():

@@ -1,6 +1,7 @@
 """Who touched what, as a sparse matrix of zeros and ones that keeps its ids."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from stylerec.errors import StyleRecError
+
+FEW = 20  # so few ids are quicker to look up one by one
 
 
 def binary_matrix(
@@ -27,6 +30,11 @@ def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
 def by_row(matrix: sparse.csr_array) -> list[np.ndarray]:
     """For each row, the columns of its stored entries."""
     return [matrix.indices[start:end] for start, end in pairwise(matrix.indptr)]
+
+
+def sliced(matrix: sparse.csr_array, rows: slice) -> sparse.csr_array:
+    """`matrix[rows]`, with no copy if that is all of it."""
+    return matrix if rows.start == 0 and rows.stop >= matrix.shape[0] else matrix[rows]
 
 
 def shuffled_places(matrix: sparse.csr_array, keys: np.ndarray) -> np.ndarray:
@@ -49,6 +57,8 @@ def select_entries(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_arr
 
 def places(ids: pd.Index | pd.Series, among: pd.Index) -> np.ndarray:
     """Where each id is `among` others, or −1. Ids match as text, so 7, 7.0 and "7" are one."""
+    if len(ids) <= FEW and ids.dtype == among.dtype == "str":
+        return np.array([among.get_loc(i) if i in among else -1 for i in ids.tolist()], dtype=int)
     codes, distinct = pd.factorize(ids)  # each distinct id is looked up once
     return np.append(as_text(among).get_indexer(as_text(distinct)), -1)[codes]
 
@@ -90,7 +100,15 @@ class Clicks:
     @property
     def counts(self) -> np.ndarray:
         """How many users each item has."""
+        return self._counts.copy()
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
         return np.bincount(self.matrix.indices, minlength=len(self.items))
+
+    def __getstate__(self) -> dict[str, object]:
+        """Equal clicks pickle alike, whether or not they have been counted."""
+        return {name: value for name, value in vars(self).items() if name != "_counts"}
 
     def rows(self, chosen: np.ndarray) -> Clicks:
         return Clicks(self.matrix[chosen], self.users[chosen], self.items)
@@ -103,9 +121,14 @@ class Clicks:
     def of(self, users: pd.Index) -> Clicks:
         """These users' rows, in this order. An unknown user gets an empty row."""
         rows = places(users, self.users)
-        known = np.flatnonzero(rows >= 0)
-        picker = binary_matrix(known, rows[known], (len(users), len(self)))
-        return Clicks((picker @ self.matrix).sorted_indices(), users, self.items)
+        first = self.matrix.indptr[rows]
+        sizes = np.where(rows >= 0, self.matrix.indptr[rows + 1] - first, 0)
+        starts = np.append(0, sizes.cumsum())
+        entries = np.arange(starts[-1]) + np.repeat(first - starts[:-1], sizes)
+        parts = (self.matrix.data[entries], self.matrix.indices[entries], starts)
+        matrix = sparse.csr_array(parts, (len(users), len(self.items)))
+        matrix.sort_indices()
+        return Clicks(matrix, users, self.items)
 
     def filtered(self, min_items: int, min_users: int = 0) -> Clicks:
         """Drop light users and rare items, again and again, until all that remain qualify."""

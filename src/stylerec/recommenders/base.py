@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.data.clicks import Clicks, binary_matrix, places
+from stylerec.data.clicks import Clicks, binary_matrix, places, sliced
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.top import as_ids, top_table
@@ -32,7 +32,6 @@ class Recommender:
     its history. An empty history, and so an unknown user, gets the most popular items.
     """
 
-    max_items: ClassVar[int] = 10**9
     learns: ClassVar[tuple[str, ...]] = ("clicks", "disliked")  # it is saved with its settings
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
@@ -125,7 +124,7 @@ def top_lists(
     barred = histories
     if disliked is not None:
         barred = replace(histories, matrix=histories.matrix + disliked.of(histories.users).matrix)
-    return top_table(lambda rows: score(histories.matrix[rows]), barred, k, among, counts)
+    return top_table(lambda rows: score(sliced(histories.matrix, rows)), barred, k, among, counts)
 
 
 def top_matrix(score: Scorer, histories: Clicks, k: int) -> sparse.csr_array:

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
+from scipy.linalg import lapack
+from threadpoolctl import ThreadpoolController
 
 from stylerec.data.clicks import Clicks, by_row
 from stylerec.errors import StyleRecError
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.als import factorise
 from stylerec.recommenders.base import Recommender
+
+THREADS = ThreadpoolController()  # finding the pools is slow, so it is done once
 
 
 @dataclass
@@ -36,17 +39,24 @@ class IALS(Recommender):
     def user_factors(self, histories: sparse.csr_array) -> np.ndarray:
         """The exact fit. By Woodbury's identity, a short history needs only a small system."""
         found, extra = np.zeros((histories.shape[0], self.factors), np.float32), self.confidence - 1
-        with threadpool_limits(1, "blas"):
+        identity = np.eye(self.factors, dtype=np.float32)
+        ones = np.ones(self.factors, np.float32)
+        with THREADS.limit(limits=1, user_api="blas"):
             for row, items in zip(found, by_row(histories), strict=True):
-                hers, solved = self.item_factors[items], self.solved[items]
-                if len(items) < self.factors:
-                    system = np.eye(len(items)) + extra * hers @ solved.T
-                    weights = np.linalg.solve(system, np.ones(len(items)))
-                    row[:] = weights.astype(np.float32) @ solved
-                else:
-                    system = np.eye(self.factors) + extra * solved.T @ hers
-                    row[:] = np.linalg.solve(system, solved.sum(axis=0))
+                hers, solved = self.item_factors.take(items, 0), self.solved.take(items, 0)
+                if (n := len(items)) >= self.factors:
+                    row[:] = _solve(identity + extra * (solved.T @ hers), solved.sum(axis=0))
+                elif n:
+                    row[:] = _solve(identity[:n, :n] + extra * (hers @ solved.T), ones[:n]) @ solved
         return self.confidence * found
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
         return self.user_factors(histories) @ self.item_factors.T
+
+
+def _solve(system: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """`np.linalg.solve`, without the checks and conversions that outweigh a small system."""
+    *_, solution, singular = lapack.sgesv(system, wanted)
+    if singular:
+        raise StyleRecError("iALS cannot fit this history. Raise its penalty or its confidence.")
+    return solution

@@ -89,10 +89,6 @@ class Whisper(Towers):
             self._train(network, rates, train.right, loss, validation)
         return self
 
-    def score(self, pairs: Pairs) -> np.ndarray:
-        """The cosine between the two towers' vectors."""
-        return self.vectors(pairs.requests, 0) @ self.vectors(pairs.texts, 1).T
-
     def _validate(self, pairs: Pairs) -> np.ndarray:
         with fast_products(self.device):
             return self.score(pairs)
@@ -100,7 +96,6 @@ class Whisper(Towers):
     @torch.no_grad()
     @wide_products()
     def vectors(self, texts: list[str], side: int) -> np.ndarray:
-        """From the request tower if `side` is 0, and from the item tower if it is 1."""
         return self._read(side, self._tokenize(texts, side)).cpu().numpy()
 
     def rebuild(self, saved: object = None) -> None:

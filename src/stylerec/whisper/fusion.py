@@ -12,7 +12,7 @@ from scipy import sparse
 from stylerec.errors import StyleRecError
 from stylerec.whisper.bm25 import bm25_index
 from stylerec.whisper.encoder import FrozenEncoder
-from stylerec.whisper.indexes import Index, Indexed, few_at_once, index_of, letter_index
+from stylerec.whisper.indexes import Index, few_at_once, letter_index
 from stylerec.whisper.matchers import ExpandedBM25, Matcher, PopularMatcher, Remembering
 from stylerec.whisper.pairs import Pairs
 
@@ -22,7 +22,7 @@ _PLAIN = WeakKeyDictionary[Pairs, tuple[object, dict[str, Index]]]()
 
 
 @dataclass
-class Fusion(Remembering, Indexed):
+class Fusion(Remembering):
     """Some fitted matchers' scores, plus the plain signals. Validation gives the weights."""
 
     parts: dict[str, Matcher]
@@ -65,7 +65,7 @@ class Fusion(Remembering, Indexed):
 
     def _indexes(self, catalogue: Pairs, train: Pairs) -> Iterator[tuple[str, Index]]:
         yield from plain_indexes(catalogue, train).items()
-        yield from ((name, index_of(part, catalogue)) for name, part in self.parts.items())
+        yield from ((name, part.index(catalogue)) for name, part in self.parts.items())
 
 
 def plain_indexes(catalogue: Pairs, train: Pairs) -> dict[str, Index]:

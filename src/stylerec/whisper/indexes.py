@@ -3,73 +3,21 @@
 from collections.abc import Callable
 
 import numpy as np
-import torch
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
-from torch import Tensor
 
 from stylerec.evaluation.ranking import batches
-from stylerec.whisper.bm25 import bm25_index
-from stylerec.whisper.full import Whisper
-from stylerec.whisper.lite import WhisperLite
-from stylerec.whisper.matchers import BM25, ExpandedBM25, Matcher, PopularMatcher, ZeroShot
-from stylerec.whisper.pairs import Pairs
-from stylerec.whisper.residual import ResidualTowers
 
 type Index = Callable[[list[str]], np.ndarray]  # from requests to a fixed catalogue's scores
 TEXTS_AT_ONCE = 10_000
 SCORES_AT_ONCE = 16_000_000
 
 
-class Indexed(Matcher):
-    """A matcher that makes its own index."""
-
-    def index(self, catalogue: Pairs) -> Index:
-        raise NotImplementedError
-
-    def score(self, pairs: Pairs) -> np.ndarray:
-        return self.index(pairs)(pairs.requests)
-
-
-def index_of(matcher: Matcher, catalogue: Pairs) -> Index:
-    """The matcher's `score`, with the work that depends on the catalogue alone done just once."""
-    texts, frozen = catalogue.texts, matcher.frozen
-    match matcher:
-        case Indexed():
-            return matcher.index(catalogue)
-        case PopularMatcher():
-            row = matcher.score(catalogue.asking([""]))
-            return lambda asked: np.broadcast_to(row, (len(asked), len(texts)))
-        case BM25():
-            return few_at_once(bm25_index(texts), len(texts))
-        case ExpandedBM25():
-            return few_at_once(bm25_index(matcher.expanded(catalogue)), len(texts))
-        case ZeroShot() if frozen:
-            vectors = _by_blocks(frozen.vectors, texts, TEXTS_AT_ONCE)
-            return lambda asked: frozen.vectors(asked) @ vectors.T
-        case Whisper():
-            vectors = _by_blocks(lambda some: matcher.vectors(some, 1), texts, TEXTS_AT_ONCE)
-            return lambda asked: matcher.vectors(asked, 0) @ vectors.T
-        case WhisperLite() | ResidualTowers() if frozen:
-            return _towers_index(matcher, frozen.vectors, texts)
-    return lambda asked: matcher.score(catalogue.asking(asked))
-
-
-def _towers_index(
-    matcher: WhisperLite | ResidualTowers,
-    embedded: Callable[[list[str]], np.ndarray],
-    texts: list[str],
-) -> Index:
-    @torch.no_grad()
-    def tower(side: int, some: list[str]) -> Tensor:
-        if isinstance(matcher, ResidualTowers):
-            return matcher.side(side, embedded(some), some)
-        return matcher.towers[side](matcher._tensor(embedded(some)))
-
-    outputs = _by_blocks(lambda some: tower(1, some).cpu().numpy(), texts, TEXTS_AT_ONCE)
-    items = torch.as_tensor(outputs, device=matcher.device)
-    return lambda asked: (tower(0, asked) @ items.T).cpu().numpy()
+def dot_index(vectors: Callable[[list[str], int], np.ndarray], texts: list[str]) -> Index:
+    """Dot products of `vectors(requests, 0)` with `vectors(texts, 1)`."""
+    items = _by_blocks(lambda some: vectors(some, 1), texts, TEXTS_AT_ONCE)
+    return lambda asked: vectors(asked, 0) @ items.T
 
 
 def letter_index(texts: list[str]) -> Index:

@@ -38,7 +38,7 @@ class WhisperLite(Towers):
 
     def fit(self, train: Pairs, validation: Pairs | None = None) -> Self:
         """Train both towers, and keep the epoch with the best validation MRR."""
-        requests, items = map(self._tensor, self._embedded(train))
+        requests, items = (self._tensor(self._embedded(t)) for t in (train.requests, train.texts))
 
         def loss(batch: Batch) -> Tensor:
             asked, offered = towers[0](requests[batch.requests]), towers[1](items[batch.items])
@@ -51,14 +51,13 @@ class WhisperLite(Towers):
             self._train(towers, rates, train.right, loss, validation)
         return self
 
-    def score(self, pairs: Pairs) -> np.ndarray:
-        return self.score_vectors(*self._embedded(pairs))
+    def vectors(self, texts: list[str], side: int) -> np.ndarray:
+        return self.outputs(self._embedded(texts), side)
 
     @torch.no_grad()
-    def score_vectors(self, requests: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Requests × items, from the frozen encoder's vectors for each."""
-        asked, offered = self.towers[0](self._tensor(requests)), self.towers[1](self._tensor(items))
-        return (asked @ offered.T).cpu().numpy()
+    def outputs(self, embedded: np.ndarray, side: int) -> np.ndarray:
+        """One tower's, from the frozen encoder's vectors."""
+        return self.towers[side](self._tensor(embedded)).cpu().numpy()
 
     def rebuild(self, saved: Weights) -> None:
         width = len(saved["towers"]["0.0.running_mean"])

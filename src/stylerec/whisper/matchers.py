@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from stylerec.whisper.bm25 import bm25_scores
+from stylerec.whisper.bm25 import bm25_index
 from stylerec.whisper.encoder import FrozenEncoder
+from stylerec.whisper.indexes import Index, dot_index, few_at_once
 from stylerec.whisper.pairs import Pairs
 
 
@@ -21,6 +22,20 @@ class Matcher:
         """Requests × items, with higher for better. `pairs.right` gives only the shape."""
         raise NotImplementedError
 
+    def index(self, catalogue: Pairs) -> Index:
+        """The scores of any requests against this catalogue."""
+        return lambda asked: self.score(catalogue.asking(asked))
+
+
+class Indexed(Matcher):
+    """A matcher whose `index` does the work that depends on the catalogue alone, just once."""
+
+    def index(self, catalogue: Pairs) -> Index:
+        raise NotImplementedError
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return self.index(pairs)(pairs.requests)
+
 
 @dataclass
 class RandomMatcher(Matcher):
@@ -31,13 +46,13 @@ class RandomMatcher(Matcher):
 
 
 @dataclass
-class BM25(Matcher):
-    def score(self, pairs: Pairs) -> np.ndarray:
-        return bm25_scores(pairs.requests, pairs.texts)
+class BM25(Indexed):
+    def index(self, catalogue: Pairs) -> Index:
+        return few_at_once(bm25_index(catalogue.texts), len(catalogue.texts))
 
 
 @dataclass
-class Remembering(Matcher):
+class Remembering(Indexed):
     """All that it learns is the training pairs themselves."""
 
     learns = ("train",)
@@ -48,15 +63,15 @@ class Remembering(Matcher):
 
 
 class PopularMatcher(Remembering):
-    def score(self, pairs: Pairs) -> np.ndarray:
+    def index(self, catalogue: Pairs) -> Index:
         """The log of 1 + the training requests that each item answered, whatever is asked now."""
-        counts = [len(requests) for requests in self.train.history(pairs.items)]
-        return np.broadcast_to(np.log1p(counts), pairs.right.shape)
+        row = np.log1p([len(requests) for requests in self.train.history(catalogue.items)])
+        return lambda asked: np.broadcast_to(row, (len(asked), len(row)))
 
 
 class ExpandedBM25(Remembering):
-    def score(self, pairs: Pairs) -> np.ndarray:
-        return bm25_scores(pairs.requests, self.expanded(pairs))
+    def index(self, catalogue: Pairs) -> Index:
+        return few_at_once(bm25_index(self.expanded(catalogue)), len(catalogue.texts))
 
     def expanded(self, pairs: Pairs) -> list[str]:
         """Document expansion: each item's text, then the training requests that it answered."""
@@ -65,8 +80,8 @@ class ExpandedBM25(Remembering):
 
 
 @dataclass
-class ZeroShot(Matcher):
+class ZeroShot(Indexed):
     frozen: FrozenEncoder = field()
 
-    def score(self, pairs: Pairs) -> np.ndarray:
-        return self.frozen.vectors(pairs.requests) @ self.frozen.vectors(pairs.texts).T
+    def index(self, catalogue: Pairs) -> Index:
+        return dot_index(lambda texts, _: self.frozen.vectors(texts), catalogue.texts)

@@ -76,7 +76,7 @@ class ResidualTowers(Towers):
         counter = _counter(max_features=MAX_TERMS).fit(train.requests + train.texts)
         self.terms, self.idf = counter.get_feature_names_out().tolist(), counter.idf_
         requests, items = map(counter.transform, (train.requests, train.texts))
-        vectors = self._embedded(train)
+        vectors = self._embedded(train.requests), self._embedded(train.texts)
 
         def loss(batch: Batch) -> Tensor:
             asked = towers[0](vectors[0][batch.requests], requests[batch.requests])
@@ -89,20 +89,11 @@ class ResidualTowers(Towers):
             self._train(towers, rates, train.right, loss, validation)
         return self
 
-    def score(self, pairs: Pairs) -> np.ndarray:
-        return self.score_vectors(*self._embedded(pairs), pairs)
-
-    def score_vectors(self, requests: np.ndarray, items: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """From the frozen encoder's vectors, and the words of the texts behind them."""
-        asked, offered = self.side(0, requests, pairs.requests), self.side(1, items, pairs.texts)
-        return (asked @ offered.T).cpu().numpy()
-
     @torch.no_grad()
-    def side(self, side: int, vectors: np.ndarray, texts: list[str]) -> Tensor:
-        """One tower's outputs: 0 is the requests', and 1 the items'."""
+    def vectors(self, texts: list[str], side: int) -> np.ndarray:
         counter = _counter(vocabulary=self.terms)
         counter.idf_ = self.idf
-        return self.towers[side](vectors, counter.transform(texts))
+        return self.towers[side](self._embedded(texts), counter.transform(texts)).cpu().numpy()
 
     def rebuild(self, saved: Weights) -> None:
         self.towers = self._towers([saved["towers"][f"{side}.centre"].numpy() for side in (0, 1)])

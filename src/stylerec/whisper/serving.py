@@ -11,7 +11,7 @@ from stylerec.data.clicks import Clicks
 from stylerec.data.shop import Shop
 from stylerec.recommenders.top import as_ids, top_table
 from stylerec.whisper.encoder import FrozenEncoder
-from stylerec.whisper.indexes import SCORES_AT_ONCE, Index, index_of
+from stylerec.whisper.indexes import SCORES_AT_ONCE, Index
 from stylerec.whisper.matchers import Matcher
 from stylerec.whisper.pairs import Pairs
 
@@ -22,7 +22,7 @@ def matches(
     matcher: Matcher, pairs: Pairs, k: int = 10, among: Iterable[str] | None = None
 ) -> pd.DataFrame:
     """Rows of request, rank, item_id and score: each request's best k items, or best `among` some."""
-    return _listed(index_of(matcher, pairs), pairs, k, among)
+    return _listed(matcher.index(pairs), pairs, k, among)
 
 
 def _listed(index: Index, pairs: Pairs, k: int, among: Iterable[str] | None = None) -> pd.DataFrame:
@@ -55,7 +55,7 @@ class Search:
             for part in getattr(self.matcher, "parts", {}).values():
                 if part.frozen:  # each was loaded with a copy of its own
                     part.frozen = frozen
-        self._index = self._index or index_of(self.matcher, self.catalogue)
+        self._index = self._index or self.matcher.index(self.catalogue)
         self._asked += len(requests)
         return self._index(requests)
 

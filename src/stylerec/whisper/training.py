@@ -15,7 +15,8 @@ from stylerec.compute import wide_products
 from stylerec.errors import StyleRecError, check_name
 from stylerec.evaluation.ranking import rank, reciprocal_rank
 from stylerec.training import BestEpoch, progress
-from stylerec.whisper.matchers import Matcher
+from stylerec.whisper.indexes import Index, dot_index
+from stylerec.whisper.matchers import Indexed
 from stylerec.whisper.pairs import Pairs
 
 
@@ -41,7 +42,7 @@ def contrastive_loss(scores: Tensor, is_right: Tensor) -> Tensor:
 
 
 @dataclass(kw_only=True)
-class Towers(Matcher):
+class Towers(Indexed):
     """After `fit`, `validation_mrr` has a score per epoch, and `seconds` the time that it took."""
 
     epochs: int = 20
@@ -50,12 +51,17 @@ class Towers(Matcher):
     weight_decay: float = 0.1
     learns: ClassVar[tuple[str, ...]] = ("towers", "validation_mrr", "seconds")
 
-    def _embedded(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    def vectors(self, texts: list[str], side: int) -> np.ndarray:
+        """From the request tower if `side` is 0, and from the item tower if it is 1."""
+        raise NotImplementedError
+
+    def index(self, catalogue: Pairs) -> Index:
+        return dot_index(self.vectors, catalogue.texts)
+
+    def _embedded(self, texts: list[str]) -> np.ndarray:
         if self.frozen is None:
-            raise StyleRecError(
-                "Set this model's `frozen` to a FrozenEncoder, or use score_vectors."
-            )
-        return self.frozen.vectors(pairs.requests), self.frozen.vectors(pairs.texts)
+            raise StyleRecError("Set this model's `frozen` to a FrozenEncoder.")
+        return self.frozen.vectors(texts)
 
     @wide_products()
     def _train(
