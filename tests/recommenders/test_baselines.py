@@ -83,16 +83,34 @@ def test_ials_folds_a_history_in_by_weighted_ridge_regression(factors):
     )
 
 
+def ials_loss(dense, vectors, penalty, confidence):
+    """With each user's best vector, by plain weighted ridge regression."""
+    total = penalty * np.square(vectors).sum()
+    for row in np.float64(dense):
+        weights = 1 + (confidence - 1) * row
+        ridge = Ridge(penalty, fit_intercept=False).fit(vectors, row, weights)
+        total += weights @ (row - ridge.predict(vectors)) ** 2 + penalty * ridge.coef_ @ ridge.coef_
+    return total
+
+
 @pytest.mark.parametrize("numbers_at_once", [1_000_000, 30])
-@pytest.mark.parametrize("confidence", [1, 4])
-def test_ials_learns_what_the_implicit_library_does(monkeypatch, numbers_at_once, confidence):
+@pytest.mark.parametrize("factors, confidence", [(4, 0.5), (4, 1), (4, 4), (4, 100), (40, 4)])
+def test_ials_reaches_the_loss_of_the_implicit_library(
+    monkeypatch, numbers_at_once, factors, confidence
+):
     monkeypatch.setattr("stylerec.recommenders.als.NUMBERS_AT_ONCE", numbers_at_once)
-    dense = np.random.default_rng(0).random((60, 25)) < 0.3
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(60, 4)) @ rng.normal(size=(4, 25)) + rng.normal(size=(60, 25)) > 1
     dense[7], dense[:, 3] = False, False  # a user and an item with no clicks
-    peer = AlternatingLeastSquares(4, 2, confidence, random_state=5, num_threads=1)
+    penalty = 2 * max(1, confidence / 4)
+    peer = AlternatingLeastSquares(factors, penalty, confidence, random_state=5, num_threads=1)
     peer.fit(csr_matrix(np.float32(dense)), show_progress=False)
-    found = IALS(4, 2, confidence, seed=5).fit(as_clicks(dense)).item_factors
-    assert found == pytest.approx(peer.item_factors, abs=2e-3) and found.std() > 0.1
+    found = IALS(factors, penalty, confidence, seed=5).fit(as_clicks(dense)).item_factors
+    ours, theirs, blank = (
+        ials_loss(dense, vectors, penalty, confidence)
+        for vectors in (found, peer.item_factors, 0 * found)
+    )
+    assert ours < 1.01 * theirs < 0.9 * blank
 
 
 def test_ials_counts_every_user_who_has_one_click(monkeypatch):

@@ -1,7 +1,8 @@
-"""Alternating least squares for implicit feedback, by conjugate gradients.
+"""Alternating least squares for implicit feedback, with each regression solved only roughly.
 
-The start, the rounds and the steps are those of the `implicit` library. Here many rows take each
-step together, so that most of the work is a few large products.
+Before a side moves, the factors are turned until they are uncorrelated, and scaled until both sides
+are equally long. That changes no score, and makes a row's regression so well shaped that one
+gradient step nearly solves it.
 """
 
 import warnings
@@ -15,7 +16,10 @@ from torch.nn.functional import embedding_bag
 from stylerec.compute import wide_products
 from stylerec.training import progress
 
-ROUNDS, STEPS = 15, 3
+ROUNDS = 10  # up to a confidence of 10; heavier clicks take more to settle
+OVERSHOOT = (
+    1.4  # times the best step, since the other side will follow; below 2 the loss still falls
+)
 NUMBERS_AT_ONCE = 1_000_000
 TINY = 1e-20
 
@@ -25,72 +29,90 @@ def factorise(
     clicks: sparse.csr_array, factors: int, penalty: float, confidence: float, seed: int
 ) -> np.ndarray:
     """The items' vectors, after fitting the users to the items and the items to the users in turn."""
-    clicks, copies = _merge_singles(clicks)
-    roots = torch.tensor(copies, dtype=torch.float32).sqrt()
-    rng, step = np.random.default_rng(seed), max(1, NUMBERS_AT_ONCE // factors)
-    vectors = [torch.tensor(rng.random((n, factors), np.float32)) * 0.01 for n in clicks.shape]
+    targets, step = _merge_singles(clicks), max(1, NUMBERS_AT_ONCE // factors)
     blocks = [
-        [_pattern(side[start : start + step]) for start in range(0, side.shape[0], step)]
-        for side in (clicks, sparse.csr_array(clicks.T))
+        [_tensor(side[start : start + step]) for start in range(0, side.shape[0], step)]
+        for side in (targets, sparse.csr_array(targets.T))
     ]
-    for _ in progress(ROUNDS, "iALS"):
-        for side, fixed in enumerate(vectors[::-1]):
-            # A row that stands for n users has n times the squared error: scale it and its target.
-            targets = roots if side else torch.ones(len(fixed))
-            fixed = fixed * targets[:, None]
-            unclicked = fixed.T @ fixed + penalty * torch.eye(factors)
-            for moved, clicked in zip(vectors[side].split(step), blocks[side], strict=True):
-                _improve(moved, fixed, targets, clicked, unclicked, confidence)
+    start = np.random.default_rng(seed).standard_normal((clicks.shape[1], factors), np.float32)
+    vectors = [torch.zeros(targets.shape[0], factors), torch.from_numpy(start) * 0.01]
+    counts = [torch.from_numpy(targets.sum(axis=side)) for side in (0, 1)]
+    squares, rounds = torch.ones(factors), round(ROUNDS * np.clip(confidence / 10, 1, 100) ** 0.5)
+    for number in progress(rounds, "iALS"):
+        for side in (0, 1):
+            moved, fixed = vectors[side], vectors[1 - side]
+            squares = _balance(moved, fixed, squares)
+            typical = counts[side] @ fixed.square() / counts[side].sum()
+            for rows, clicked in zip(moved.split(step), blocks[side], strict=True):
+                change = _best_step(rows, fixed, clicked, squares + penalty, typical, confidence)
+                rows.add_(change, alpha=OVERSHOOT if 0 < number < rounds - 1 else 1)
     return vectors[1].numpy()
 
 
-def _merge_singles(clicks: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
-    """Users whose only click is the same get the same vector, so one row can stand for them all."""
-    singles = np.flatnonzero(np.diff(clicks.indptr) == 1)
-    _, first, counts = np.unique(clicks[singles].indices, return_index=True, return_counts=True)
-    copies = np.ones(clicks.shape[0])
-    copies[singles] = 0
-    copies[singles[first]] = counts
-    return clicks[copies > 0], copies[copies > 0]
+def _balance(moved: Tensor, fixed: Tensor, squares: Tensor) -> Tensor:
+    """Make both sides' Gram matrices one diagonal, in place. `squares` is `moved`'s, so far."""
+    lengths = _floored(squares.double()).sqrt()
+    gram = torch.from_numpy(fixed.numpy().T @ fixed.numpy())  # NumPy works out only one triangle
+    values, turn = torch.linalg.eigh(lengths[:, None] * gram * lengths)
+    shared = _floored(values.clamp(min=0).sqrt())
+    scale = lengths[:, None] / shared.sqrt()
+    for vectors, by in ((moved, (turn / scale).float()), (fixed, (turn * scale).float())):
+        for rows in vectors.split(max(1, NUMBERS_AT_ONCE // len(by))):
+            rows.copy_(rows @ by)
+    return (values.clamp(min=0) / shared).float()
 
 
-def _improve(
-    moved: Tensor,
+def _floored(values: Tensor) -> Tensor:
+    """A factor that is not in use must not be blown up into noise."""
+    return values.clamp(min=1e-3 * float(values.max()) + TINY)
+
+
+def _best_step(
+    rows: Tensor,
     fixed: Tensor,
-    targets: Tensor,
     clicked: Tensor,
     unclicked: Tensor,
+    typical: Tensor,
     confidence: float,
-) -> None:
-    """Move each row, in place, towards the solution of its own weighted ridge regression."""
+) -> Tensor:
+    """For each row, the way down its weighted ridge regression's loss, as far as is best.
 
-    def summed(weights: Tensor) -> Tensor:
-        columns, starts = clicked.col_indices(), clicked.crow_indices()[:-1]
-        return embedding_bag(columns, fixed, starts, mode="sum", per_sample_weights=weights)
+    `unclicked` is each factor's curvature with no clicks, and `typical` its square in a click.
+    """
+    columns, starts = clicked.col_indices(), clicked.crow_indices()
 
-    def extra(rows: Tensor) -> Tensor:
-        """What each click weighs beyond a non-click, times the score that `rows` give it."""
-        return (confidence - 1) * torch.sparse.sampled_addmm(clicked, rows, fixed.T).values()
+    def scores(vectors: Tensor) -> Tensor:
+        return torch.sparse.sampled_addmm(clicked, vectors, fixed.T, beta=0).values()
 
-    wanted = confidence * targets[clicked.col_indices()]
-    residual = summed(wanted - extra(moved)).addmm_(moved, unclicked, alpha=-1)
-    direction, size = residual.clone(), _dot(residual, residual)
-    for _ in range(STEPS):
-        change = summed(extra(direction)).addmm_(direction, unclicked)
-        curve = _dot(direction, change)
-        length = torch.where((size > TINY) & (curve > TINY), size / curve, 0)
-        moved.addcmul_(length, direction)
-        residual.addcmul_(length, change, value=-1)
-        size, before = _dot(residual, residual), size
-        direction.mul_(size / before.clamp(min=TINY)).add_(residual)
-
-
-def _dot(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum(dim=1, keepdim=True)
+    errors = torch.add(confidence * clicked.values(), scores(rows), alpha=1 - confidence)
+    downhill = embedding_bag(columns, fixed, starts[:-1], mode="sum", per_sample_weights=errors)
+    downhill.addcmul_(rows, unclicked, value=-1)
+    curvature = torch.addr(
+        unclicked + TINY, starts.diff().float(), typical, alpha=max(confidence - 1, 0)
+    )
+    direction = torch.div(downhill, curvature, out=curvature)
+    at_clicks = torch.segment_reduce(scores(direction).square(), "sum", offsets=starts)
+    bend = direction.square() @ unclicked + (confidence - 1) * at_clicks
+    length = torch.where(bend > TINY, torch.linalg.vecdot(downhill, direction) / bend, 0)
+    return direction.mul_(length[:, None])
 
 
-def _pattern(clicks: sparse.csr_array) -> Tensor:
-    """Where the clicks are, with a value of zero for each."""
-    starts, columns = torch.tensor(clicks.indptr).long(), torch.tensor(clicks.indices).long()
+def _merge_singles(clicks: sparse.csr_array) -> sparse.csr_array:
+    """Users whose only click is the same get the same vector, so one row can stand for n of them.
+
+    Its click's target is √n, which makes its squared errors and its penalty n times as large.
+    """
+    singles = np.flatnonzero(np.diff(clicks.indptr) == 1)
+    _, first, counts = np.unique(clicks[singles].indices, return_index=True, return_counts=True)
+    copies = np.ones(clicks.shape[0], np.float32)
+    copies[singles] = 0
+    copies[singles[first]] = counts
+    kept = clicks[copies > 0]
+    kept.data = np.repeat(np.sqrt(copies[copies > 0]), np.diff(kept.indptr))
+    return kept
+
+
+def _tensor(matrix: sparse.csr_array) -> Tensor:
+    starts, columns = torch.tensor(matrix.indptr).long(), torch.tensor(matrix.indices).long()
     with warnings.catch_warnings(action="ignore"):  # torch calls its sparse tensors a beta
-        return torch.sparse_csr_tensor(starts, columns, torch.zeros(clicks.nnz), clicks.shape)
+        return torch.sparse_csr_tensor(starts, columns, torch.tensor(matrix.data), matrix.shape)
