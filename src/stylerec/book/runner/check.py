@@ -1,5 +1,6 @@
 """Says which chapters a shop's folder can run, by calling each one's `prepare`."""
 
+from argparse import Namespace
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -10,6 +11,11 @@ from stylerec.data.folder import FolderReader
 from stylerec.errors import StyleRecError
 
 CHAPTERS = "00_start 01_baselines 02_personas 03_scr 04_injection 05_whisper 06_dpp 07_storefront"
+
+
+def check(args: Namespace) -> None:
+    for line in report(args.folder.expanduser(), Project.find()):
+        print(line, flush=True)
 
 
 def report(folder: Path, project: Project) -> Iterator[str]:

@@ -96,9 +96,8 @@ def parser() -> argparse.ArgumentParser:
     add("sample", "write the simulated boutique as a template for your own folder").add_argument(
         "folder", type=Path, metavar="DIR"
     )
-    add(
-        "check", "say which chapters a shop's folder can run, and what is wrong in it"
-    ).add_argument("folder", type=Path, metavar="FOLDER")
+    purpose = "say which chapters a shop's folder can run, and what is wrong in it"
+    add("check", purpose, "check").add_argument("folder", type=Path, metavar="FOLDER")
     purpose = "read a shop's folder, and say what to ship on one page"
     option = with_parameters(add("report", purpose, "report"))
     option("folder", type=Path, metavar="FOLDER")
@@ -117,6 +116,8 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     args = parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
+    # jsonschema imports this if it can. It takes seconds, to check formats that no notebook has.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         getattr(import_module(f"stylerec.book.runner.{args.module}"), args.command)(args)
     except (StyleRecError, OSError) as error:

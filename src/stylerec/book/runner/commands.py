@@ -78,13 +78,6 @@ def sample(args: Namespace) -> None:
     )
 
 
-def check(args: Namespace) -> None:
-    from stylerec.book.runner.check import report  # imports every method's data preparation
-
-    for line in report(args.folder.expanduser(), Project.find()):
-        print(line, flush=True)
-
-
 def status(args: Namespace) -> None:
     project, problems, trials = Project.find(), [], []
     for chapter in project.chapters():
