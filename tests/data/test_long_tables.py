@@ -1,6 +1,7 @@
 """The routines that make a long table quick to read agree with the plain ones."""
 
 import csv
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from stylerec.data import dates, tables
 from stylerec.data.cells import is_among, spellings_of
+from stylerec.data.records import Delimited
 from stylerec.data.schema import repeated
 from stylerec.data.sources import Source
 from stylerec.errors import StyleRecError
@@ -96,3 +98,55 @@ def test_rows_keep_their_numbers_across_batches(tmp_path, small_batches, n_rows)
         path.write_bytes(good + bad + b"\nlast,row\n")
         with pytest.raises(StyleRecError, match=f"row {n_rows + 2}: {problem}"):
             tables.read_table(source, ["item_id"])
+
+
+def outcome(read):
+    try:
+        found = pd.DataFrame(read())
+    except StyleRecError as error:
+        return str(error)
+    return found.to_csv(), found.dtypes.tolist()
+
+
+@seed(0)
+@given(
+    st.sampled_from(["", "\n", "A title\r\n\r\n", "\N{BYTE ORDER MARK}"]),
+    st.integers(1, 3).flatmap(
+        lambda width: st.lists(st.lists(word, min_size=width, max_size=width), min_size=1)
+    ),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    st.sampled_from(["", "\n", "NA", "x,y", '"x"y', "\\,", "\0", ",,,"]),
+    st.sampled_from([{}, {"quotes": "none"}, {"quotes": "backslash"}]),
+)
+def test_arrow_reads_what_the_csv_module_does(tmp_path_factory, top, rows, end, last, stated):
+    rows = [["item_id", "title", "text"][: len(rows[0])], *rows[1:], [last]]
+    path = tmp_path_factory.getbasetemp() / "items.csv"
+    path.write_bytes((top + end.join(map(",".join, rows))).encode())
+    read = partial(tables.read_table, Source(path, stated=stated), ["item_id"])
+    found = outcome(read)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Delimited, "grid", lambda *_: None)
+        assert found == outcome(read)
+
+
+@seed(0)
+@given(
+    st.lists(
+        st.builds(
+            "{}{}{}".format,
+            st.sampled_from(["2024-02-29", "1999-12-31", "2023-02-29", "0000-01-01", "9999-01-02"]),
+            st.sampled_from(["", "T09", " 09:30", " 24:00", " 23:59:60", "T09:30:15.1234567"])
+            | st.just(" 09:30:15.25"),
+            st.sampled_from(["", "", "Z", "+02", "-0330", "+05:30", "+24:00"]),
+        )
+        | st.just(""),
+        min_size=1,
+        max_size=2,
+    )
+)
+def test_arrow_reads_the_times_that_pandas_does(cells):
+    read = partial(dates.as_times, column(cells), Source(Path("any")))
+    found = outcome(read)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dates, "_iso_times", lambda _: None)
+        assert found == outcome(read)

@@ -1,11 +1,13 @@
 """Reads a column of times in the one format that fits all of it."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from stylerec.data.cells import spellings_of
 from stylerec.data.sources import Source
@@ -27,6 +29,8 @@ AT_ONCE = 100_000  # pandas makes a Python object of each cell that it parses
 
 def as_times(column: pd.Series, source: Source) -> pd.Series:
     """Times, in UTC where they name a zone. An empty cell is NaT."""
+    if not source.option("date_format") and (times := _iso_times(column)) is not None:
+        return times
     codes, spellings = spellings_of(column)
     if not (filled := spellings != "").any():
         source.refuse(column, column == "", "is empty, like the whole column", timestamp="")
@@ -54,6 +58,17 @@ def within_period(times: pd.Series, texts: pd.Series, source: Source) -> pd.Seri
         early = kept & (times < first)
         source.refuse(texts, early, f"is too early. {problem}", since=f"{first:%Y-%m-%d}")
     return kept
+
+
+def _iso_times(column: pd.Series) -> pd.Series | None:
+    """The column, if it is all in plain ISO 8601, which Arrow reads ten times as fast as pandas."""
+    cells = pa.array(column.mask(column == ""))
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            cells[:100].cast(kind)  # to fail on a whole column is slow
+            times = pd.Series(cells.cast(kind).to_numpy(zero_copy_only=False), column.index)
+            return times if times.min() >= EARLIEST else None
+    return None
 
 
 def _only_reading(texts: pd.Series, source: Source) -> pd.Series:

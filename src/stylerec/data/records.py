@@ -6,11 +6,13 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from compression import bz2, gzip, lzma, zlib, zstd
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
-from typing import Literal
 
+import pyarrow as pa
 from bs4 import UnicodeDammit
+from pyarrow import csv as arrow_csv
 from python_calamine import CalamineError, CalamineWorkbook
 
 from stylerec.data.sources import SHEETS, Source
@@ -31,23 +33,57 @@ DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile)
 MISREAD = re.compile(r"[^\x00-\x7f]{4,}|[ÂÃ][^\x00-\x7f]|â€|\x00|[a-zà-ÿ][¹³¿±¶¼¾][a-zà-ÿ]")
 
 
+@dataclass(frozen=True)
+class Delimited:
+    """A `Reading` of UTF-8 text by one separator."""
+
+    text: bytes = field(repr=False)
+    separator: str
+    quotes: str
+    keep_spaces: bool
+
+    def __call__(self, n_titles: int) -> Records:
+        read = partial(
+            csv.reader,
+            io.TextIOWrapper(io.BytesIO(self.text), "utf-8"),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_NONE if self.quotes == "none" else csv.QUOTE_MINIMAL,
+            escapechar="\\" if self.quotes == "backslash" else None,
+            skipinitialspace=not self.keep_spaces,
+        )
+        return chain(islice(read(), n_titles), read(strict=True))
+
+    def grid(self, n_titles: int, width: int) -> pa.Table | None:
+        """The records below the titles, all at once, if nothing is quoted and all have `width` cells.
+
+        Arrow is far quicker than the csv module, but it lets a stray quote pass.
+        """
+        if self.quotes == "backslash" or (self.quotes != "none" and b'"' in self.text):
+            return None
+        names = list(map(str, range(width)))
+        try:
+            return arrow_csv.read_csv(
+                pa.BufferReader(self.text),
+                arrow_csv.ReadOptions(use_threads=False, skip_rows=n_titles, column_names=names),
+                arrow_csv.ParseOptions(
+                    delimiter=self.separator, quote_char=False, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+
+
 def readings(source: Source, keep_spaces: bool = False) -> dict[str, Reading]:
     """The ways in which the file may hold a table: by each separator, or by each sheet's name."""
     if source.path.suffix.lower() in SHEETS:
         return _sheets(source)
-    text = _decoded(source, _unpacked(source)).encode(errors="replace")
-    quoting: Literal[0, 3] = (
-        csv.QUOTE_NONE if source.option("quotes") == "none" else csv.QUOTE_MINIMAL
-    )
-    escape = "\\" if source.option("quotes") == "backslash" else None
-
-    def records(separator: str, n_titles: int) -> Records:
-        lines = io.TextIOWrapper(io.BytesIO(text), "utf-8")
-        read = partial(csv.reader, lines, delimiter=separator, quoting=quoting, escapechar=escape)
-        titles = islice(read(skipinitialspace=not keep_spaces), n_titles)
-        return chain(titles, read(skipinitialspace=not keep_spaces, strict=True))
-
-    return {separator: partial(records, separator) for separator in SEPARATORS}
+    text = _unpacked(source)
+    if source.option("encoding") or not text.isascii() or b"\0" in text[:100]:
+        text = _decoded(source, text).encode(errors="replace")
+    return {s: Delimited(text, s, source.option("quotes"), keep_spaces) for s in SEPARATORS}
 
 
 def _unpacked(source: Source) -> bytes:

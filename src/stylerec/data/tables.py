@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stylerec.data.parquet import read_parquet
-from stylerec.data.records import Reading, Records, readings
+from stylerec.data.records import Delimited, Reading, Records, readings
 from stylerec.data.sources import SHEETS, UNREADABLE, Source, plain_name
 from stylerec.errors import StyleRecError
 
@@ -96,7 +96,9 @@ def _below_header(source: Source, required: Collection[str]) -> pd.DataFrame:
     while not names[-1]:
         names.pop()
 
-    cells, widths = _columns(source, islice(ways[way](header), header, None), len(names), header)
+    if isinstance(reading := ways[way], Delimited) and (grid := reading.grid(header, len(names))):
+        return _trimmed(grid, header).set_axis(names, axis="columns")
+    cells, widths = _columns(source, islice(reading(header), header, None), len(names), header)
     widths = widths[(cells != "").any(axis="columns")]
     longer = widths.index[widths > max(len(names) - 1, widths.min())]
     if len(longer) and not is_sheet:
@@ -139,12 +141,16 @@ def _columns(
                 )
         even = compute.list_slice(rows, 0, width, return_fixed_size_list=True)
         texts = (compute.list_element(even, n).fill_null("") for n in range(width))
-        pieces.append({str(n): compute.utf8_trim_whitespace(t) for n, t in enumerate(texts)})
+        pieces.append({str(n): text for n, text in enumerate(texts)})
         first += len(rows)
         if len(rows) < ROWS_AT_ONCE:
-            numbers = pd.RangeIndex(header + 1, first)
-            table = pa.concat_tables(map(pa.table, pieces)).to_pandas().set_axis(numbers)
-            return table, pd.Series(np.concatenate(widths), numbers)
+            table = _trimmed(pa.concat_tables(map(pa.table, pieces)), header)
+            return table, pd.Series(np.concatenate(widths), table.index)
+
+
+def _trimmed(grid: pa.Table, header: int) -> pd.DataFrame:
+    cells = pa.table(list(map(compute.utf8_trim_whitespace, grid.columns)), grid.column_names)
+    return cells.to_pandas().set_axis(pd.RangeIndex(header + 1, header + 1 + len(grid)))
 
 
 def _refuse_split_text(source: Source, separator: str, header: int, longer: set[int]) -> None:
