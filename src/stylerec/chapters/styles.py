@@ -163,8 +163,9 @@ def _filter(clicks: Clicks, min_items: int, min_users: int) -> tuple[Clicks, tup
     for divisor in (1, 2, 3, 5, 10, 30):
         limits = (max(2, min_items or 15 // divisor), min_users or 30 // divisor)
         with suppress(StyleRecError):
-            if clicks.filtered(*limits).matrix.nnz >= enough or (min_items and min_users):
-                break
+            kept = clicks.filtered(*limits)
+            if kept.matrix.nnz >= enough or (min_items and min_users):
+                return kept, limits
     return clicks.filtered(*limits), limits
 
 

@@ -6,9 +6,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.data.clicks import Clicks, places
+from stylerec.data.clicks import Clicks, binary_matrix, places
+from stylerec.errors import StyleRecError
 
 DAY = pd.Timedelta(days=1)
+
+
+def coded(table: pd.DataFrame, items: pd.Index, by: str) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """Each click's row, its column (−1 for an unknown item), and the ids of the rows, sorted."""
+    rows, users = pd.factorize(table[by], sort=True)
+    if (rows < 0).any():
+        raise StyleRecError(f"Row {table.index[rows.argmin()]} of the table has no {by}.")
+    return rows, places(table["item_id"], items), pd.Index(users)
 
 
 def present(times: pd.Series) -> pd.Timestamp:
@@ -25,14 +34,14 @@ class TimedClicks(Clicks):
 
     @classmethod
     def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> TimedClicks:
-        clicks = Clicks.from_table(table, items, by)
-        columns = places(table["item_id"], items)
+        rows, columns, users = coded(table, items, by)
         times = table["timestamp"][known := columns >= 0]
         ages = ((present(times) - times) / DAY).clip(lower=0).to_numpy()
-        entries = (places(table[by], clicks.users) * len(items) + columns)[known]
-        order = np.argsort(entries)  # as the matrix stores them
-        starts = np.flatnonzero(np.diff(entries[order], prepend=-1))
-        return cls(clicks.matrix, clicks.users, items, np.fmin.reduceat(ages[order], starts))
+        entries = (rows * len(items) + columns)[known]
+        entries = entries[order := np.argsort(entries)]  # as the matrix stores them
+        starts = np.flatnonzero(np.diff(entries, prepend=-1))
+        matrix = binary_matrix(*np.divmod(entries[starts], len(items)), (len(users), len(items)))
+        return cls(matrix, users, items, np.fmin.reduceat(ages[order], starts))
 
     def weighted(self, weights: np.ndarray) -> sparse.csr_array:
         """The matrix with one weight per entry in place of its ones."""
