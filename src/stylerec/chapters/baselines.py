@@ -15,7 +15,7 @@ from stylerec.chapters.results import Results
 from stylerec.chapters.runs import digest_of_users
 from stylerec.chapters.tuning import Choice, Tuner, tune
 from stylerec.data import Clicks, Shop
-from stylerec.evaluation.periods import Period, default_parts, period
+from stylerec.evaluation.periods import Period, default_parts, periods
 from stylerec.evaluation.ranking import Ranks, ndcg, rank_hidden
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
@@ -49,11 +49,10 @@ class Periods(Prepared):
 def prepare(shop: Shop, settings: Settings, parts: pd.Series | None = None) -> Periods:
     table = shop["interactions"]
     parts = default_parts(table, settings.seed) if parts is None else parts
-    held_out = (period(table, shop.item_ids, parts, part) for part in ("validation", "test"))
     barred = [] if "timestamp" in table else ["recent", "seasonal", "ours"]
     names = [n for n in EXPORTS["01_baselines"].split() if not set(n.split("-")) & set(barred)]
     entries.require_export(settings, names)
-    return Periods(shop, settings, parts, *held_out)
+    return Periods(shop, settings, parts, *periods(table, shop.item_ids, parts))
 
 
 def choose(prepared: Periods) -> Choices:

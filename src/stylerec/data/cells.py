@@ -35,8 +35,8 @@ def spellings_of(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each cell's place among the distinct cells; and those, by the first row that has each."""
     codes, distinct = pd.factorize(column)
     # Codes count up from 0, so a cell is new where their running maximum rises.
-    is_first = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
-    return codes, pd.Series(distinct, column.index[is_first], name=column.name)
+    firsts = np.maximum.accumulate(codes).searchsorted(np.arange(len(distinct)))
+    return codes, pd.Series(distinct, column.index[firsts], name=column.name)
 
 
 def as_filled(column: pd.Series, source: Source) -> pd.Series:

@@ -101,7 +101,8 @@ def repeated(table: pd.DataFrame) -> pd.Series:
     for _, column in table.items():
         is_time = column.dtype.kind == "M"
         codes = column.to_numpy() if is_time else pd.factorize(column)[0]
-        hashes = pd.util.hash_array(hashes + codes.astype(np.uint64))
+        hashes += codes.astype(np.int64, copy=False).view(np.uint64)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)  # odd, so it spreads the codes and loses none
     ordered = np.sort(hashes)
     suspects = pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]])
     found = np.zeros(len(table), bool)

@@ -1,7 +1,7 @@
 """Splits by time: learn from the past, and predict what each customer buys for the first time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -68,11 +68,18 @@ def parts_at_random(table: pd.DataFrame, seed: int, like: pd.Series | None = Non
     return pd.Series(dealt[pair], table.index)
 
 
+def periods(table: pd.DataFrame, items: pd.Index, parts: pd.Series) -> list[Period]:
+    """Validation and test. As categories, the ids are hashed once for both."""
+    log = table.astype({"user_id": "category", "item_id": "category"})
+    return [period(log, items, parts, part) for part in PARTS[1:]]
+
+
 def period(table: pd.DataFrame, items: pd.Index, parts: pd.Series, part: str) -> Period:
     """The rows of `part` as the truth, with all the earlier parts as the past."""
     earlier = table[parts.isin(PARTS[: PARTS.index(part)])]
     kind = TimedClicks if "timestamp" in table else Clicks
-    past, bought = kind.from_table(earlier, items), Clicks.from_table(table[parts == part], items)
+    both = kind.from_table(earlier, items), Clicks.from_table(table[parts == part], items)
+    past, bought = (replace(clicks, users=_plain(clicks.users)) for clicks in both)
     shown = past.of(bought.users)
     fresh = bought.matrix - bought.matrix.multiply(shown.matrix)
     everyone = HeldOut(shown, select_entries(fresh, fresh.data > 0))
@@ -83,6 +90,10 @@ def period(table: pd.DataFrame, items: pd.Index, parts: pd.Series, part: str) ->
         )
     groups = (everyone.rows(has_truth & which) for which in (has_past, ~has_past))
     return Period(past, *(group.at_most(MAX_HELD_OUT) for group in groups))
+
+
+def _plain(ids: pd.Index) -> pd.Index:
+    return ids.astype(ids.categories.dtype) if isinstance(ids, pd.CategoricalIndex) else ids
 
 
 def default_parts(table: pd.DataFrame, seed: int) -> pd.Series:
