@@ -40,7 +40,8 @@ class TimedClicks(Clicks):
         entries = (rows * len(items) + columns)[known]
         entries = entries[order := np.argsort(entries)]  # as the matrix stores them
         starts = np.flatnonzero(np.diff(entries, prepend=-1))
-        matrix = binary_matrix(*np.divmod(entries[starts], len(items)), (len(users), len(items)))
+        rows, columns = np.divmod(entries[starts], len(items))
+        matrix = binary_matrix(rows, columns, (len(users), len(items)))
         return cls(matrix, users, items, np.fmin.reduceat(ages[order], starts))
 
     def weighted(self, weights: np.ndarray) -> sparse.csr_array:
