@@ -128,9 +128,7 @@ def split_styles(shop: Shop, settings: Settings) -> StyleData:
     A shop with fewer than two styles, or with no text to learn them from, gets none.
     """
     table, seed = shop["interactions"], settings.seed
-    clicks, limits = _filter(
-        Clicks.from_table(table, shop.item_ids), settings.min_items, settings.min_users
-    )
+    clicks, limits = _filter(shop.clicks(), settings.min_items, settings.min_users)
     labels = known_styles(shop, clicks.items)
     fixed, share = fixed_parts(table, "user_id", clicks.users), min(0.1, MAX_HELD_OUT / len(clicks))
     users = split_users(clicks, validation=share, test=share, hidden=0.2, seed=seed, fixed=fixed)
@@ -163,8 +161,9 @@ def _filter(clicks: Clicks, min_items: int, min_users: int) -> tuple[Clicks, tup
     for divisor in (1, 2, 3, 5, 10, 30):
         limits = (max(2, min_items or 15 // divisor), min_users or 30 // divisor)
         with suppress(StyleRecError):
-            if clicks.filtered(*limits).matrix.nnz >= enough or (min_items and min_users):
-                break
+            kept = clicks.filtered(*limits)
+            if kept.matrix.nnz >= enough or (min_items and min_users):
+                return kept, limits
     return clicks.filtered(*limits), limits
 
 
