@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 
 from stylerec.data import Clicks
 from stylerec.data.clicks import by_row, select_entries, shuffled_places
-from stylerec.data.shop import Shop
 from stylerec.data.timed import TimedClicks
 from stylerec.errors import StyleRecError
 
@@ -45,14 +44,3 @@ def test_places_and_selections_match_a_dense_matrix(seed, density):
     assert shuffled_places(matrix, matrix.data).tolist() == expected
     assert np.array_equal(select_entries(matrix, matrix.data > 0.5).toarray(), dense > 0.5)
     assert list(map(list, by_row(matrix))) == [list(np.flatnonzero(row)) for row in dense]
-
-
-def test_a_shops_clicks_follow_edits_to_its_tables():
-    log = pd.DataFrame({"user_id": ["a", "b"], "item_id": ["x", "y"]})
-    shop = Shop("any", {"items": log[["item_id"]], "interactions": log})
-    shop.clicks().matrix.data[:] = 0
-    assert shop.clicks().matrix.toarray().tolist() == [[1, 0], [0, 1]]
-    log.loc[1, "item_id"] = "x"
-    assert shop.clicks().matrix.toarray().tolist() == [[1, 0], [1, 0]]
-    shop["items"].loc[0, "item_id"] = "z"
-    assert shop.clicks().matrix.nnz == 0

@@ -128,7 +128,9 @@ def split_styles(shop: Shop, settings: Settings) -> StyleData:
     A shop with fewer than two styles, or with no text to learn them from, gets none.
     """
     table, seed = shop["interactions"], settings.seed
-    clicks, limits = _filter(shop.clicks(), settings.min_items, settings.min_users)
+    clicks, limits = _filter(
+        Clicks.from_table(table, shop.item_ids), settings.min_items, settings.min_users
+    )
     labels = known_styles(shop, clicks.items)
     fixed, share = fixed_parts(table, "user_id", clicks.users), min(0.1, MAX_HELD_OUT / len(clicks))
     users = split_users(clicks, validation=share, test=share, hidden=0.2, seed=seed, fixed=fixed)

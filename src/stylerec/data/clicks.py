@@ -63,6 +63,14 @@ def places(ids: pd.Index | pd.Series, among: pd.Index) -> np.ndarray:
     return np.append(as_text(among).get_indexer(as_text(distinct)), -1)[codes]
 
 
+def coded(table: pd.DataFrame, items: pd.Index, by: str) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """Each click's row, its column (−1 for an unknown item), and the ids of the rows, sorted."""
+    rows, users = pd.factorize(table[by], sort=True)
+    if (rows < 0).any():
+        raise StyleRecError(f"Row {table.index[rows.argmin()]} of the table has no {by}.")
+    return rows, places(table["item_id"], items), pd.Index(users)
+
+
 def as_text(ids: pd.Index) -> pd.Index:
     if ids.dtype == "str":
         return ids
@@ -81,13 +89,10 @@ class Clicks:
     @classmethod
     def from_table(cls, table: pd.DataFrame, items: pd.Index, by: str = "user_id") -> Clicks:
         """From rows of `by` and `item_id`. Repeats count once, and unknown items are ignored."""
-        rows, users = pd.factorize(table[by], sort=True)
-        if (rows < 0).any():
-            raise StyleRecError(f"Row {table.index[rows.argmin()]} of the table has no {by}.")
-        columns = places(table["item_id"], items)
+        rows, columns, users = coded(table, items, by)
         known = columns >= 0
         matrix = binary_matrix(rows[known], columns[known], (len(users), len(items)))
-        return cls(matrix, pd.Index(users), items)
+        return cls(matrix, users, items)
 
     def __len__(self) -> int:
         return len(self.users)

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from weakref import finalize
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from stylerec.data.clicks import Clicks
 from stylerec.data.images import open_picture
 from stylerec.errors import StyleRecError
 
@@ -36,9 +34,6 @@ OPTIONAL_COLUMNS = {
 type Scale = tuple[float, float]  # the lowest and the highest value that could have been given
 
 STARS = (1, 5)
-
-# By a shop's identity, with the columns they came from. On the shop, they would enter cache keys.
-_CLICKS: dict[int, tuple[pd.DataFrame, Clicks]] = {}
 
 
 def evident_scale(grades: pd.Series) -> Scale | None:
@@ -96,15 +91,6 @@ class Shop:
     def on_sale(self) -> pd.Index:
         """The items that may be offered: all of them, unless some are marked as not available."""
         return self.item_ids[self["items"].get("available", slice(None))]
-
-    def clicks(self) -> Clicks:
-        """Who touched what. It is worked out again only if the tables have been edited."""
-        ids, items = self["interactions"][["user_id", "item_id"]], self.item_ids
-        known = _CLICKS.get(key := id(self))
-        if not (known and known[0].equals(ids) and known[1].items.identical(items)):
-            known = _CLICKS[key] = ids, Clicks.from_table(ids, items)
-            finalize(self, _CLICKS.pop, key, None)
-        return Clicks(known[1].matrix.copy(), known[1].users, items)
 
     def scale(self, column: str) -> Scale:
         """The scale of the interactions' "rating", or of the requests' "grade"."""

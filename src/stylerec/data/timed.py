@@ -6,18 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stylerec.data.clicks import Clicks, binary_matrix, places
-from stylerec.errors import StyleRecError
+from stylerec.data.clicks import Clicks, binary_matrix, coded
 
 DAY = pd.Timedelta(days=1)
-
-
-def coded(table: pd.DataFrame, items: pd.Index, by: str) -> tuple[np.ndarray, np.ndarray, pd.Index]:
-    """Each click's row, its column (−1 for an unknown item), and the ids of the rows, sorted."""
-    rows, users = pd.factorize(table[by], sort=True)
-    if (rows < 0).any():
-        raise StyleRecError(f"Row {table.index[rows.argmin()]} of the table has no {by}.")
-    return rows, places(table["item_id"], items), pd.Index(users)
 
 
 def present(times: pd.Series) -> pd.Timestamp:
