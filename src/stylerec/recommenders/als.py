@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from stylerec.compute import wide_products
+from stylerec.data.clicks import row_numbers
 from stylerec.training import progress
 
 ROUNDS = 10  # up to a confidence of 10; heavier clicks take more to settle
@@ -30,22 +31,26 @@ def factorise(
 ) -> np.ndarray:
     """The items' vectors, after fitting the users to the items and the items to the users in turn."""
     targets, step = _merge_singles(clicks), max(1, NUMBERS_AT_ONCE // factors)
+    numbered = sparse.csr_array(
+        (np.arange(targets.nnz), targets.indices, targets.indptr), targets.shape
+    )
     blocks = [
-        [_tensor(side[start : start + step]) for start in range(0, side.shape[0], step)]
-        for side in (targets, sparse.csr_array(targets.T))
+        [_Block(side[start : start + step]) for start in range(0, side.shape[0], step)]
+        for side in (numbered, sparse.csr_array(numbered.T))
     ]
+    counts = [torch.from_numpy(targets.sum(axis=side)) for side in (0, 1)]
     start = np.random.default_rng(seed).standard_normal((clicks.shape[1], factors), np.float32)
     vectors = [torch.zeros(targets.shape[0], factors), torch.from_numpy(start) * 0.01]
-    counts = [torch.from_numpy(targets.sum(axis=side)) for side in (0, 1)]
+    errors = torch.from_numpy(confidence * targets.data).float()  # how hard each click pulls
     squares, rounds = torch.ones(factors), round(ROUNDS * np.clip(confidence / 10, 1, 100) ** 0.5)
     for number in progress(rounds, "iALS"):
+        stride = OVERSHOOT if 0 < number < rounds - 1 else 1
         for side in (0, 1):
             moved, fixed = vectors[side], vectors[1 - side]
             squares = _balance(moved, fixed, squares)
             typical = counts[side] @ fixed.square() / counts[side].sum()
-            for rows, clicked in zip(moved.split(step), blocks[side], strict=True):
-                change = _best_step(rows, fixed, clicked, squares + penalty, typical, confidence)
-                rows.add_(change, alpha=OVERSHOOT if 0 < number < rounds - 1 else 1)
+            for rows, block in zip(moved.split(step), blocks[side], strict=True):
+                block.step(rows, fixed, errors, squares + penalty, typical, confidence - 1, stride)
     return vectors[1].numpy()
 
 
@@ -67,34 +72,47 @@ def _floored(values: Tensor) -> Tensor:
     return values.clamp(min=1e-3 * float(values.max()) + TINY)
 
 
-def _best_step(
-    rows: Tensor,
-    fixed: Tensor,
-    clicked: Tensor,
-    unclicked: Tensor,
-    typical: Tensor,
-    confidence: float,
-) -> Tensor:
-    """For each row, the way down its weighted ridge regression's loss, as far as is best.
+class _Block:
+    """Some rows' clicks, from a matrix that holds each click's number."""
 
-    `unclicked` is each factor's curvature with no clicks, and `typical` its square in a click.
-    """
-    columns, starts = clicked.col_indices(), clicked.crow_indices()
+    def __init__(self, numbered: sparse.csr_array) -> None:
+        parts = (numbered.indptr, row_numbers(numbered), numbered.indices, numbered.data)
+        self.starts, self.rows, self.columns, self.numbers = (torch.tensor(p).long() for p in parts)
+        self.sizes, blank = self.starts.diff().float(), torch.zeros(numbered.nnz)
+        with warnings.catch_warnings(action="ignore"):  # torch calls its sparse tensors a beta
+            self.pattern = torch.sparse_csr_tensor(self.starts, self.columns, blank, numbered.shape)
 
-    def scores(vectors: Tensor) -> Tensor:
-        return torch.sparse.sampled_addmm(clicked, vectors, fixed.T, beta=0).values()
+    def step(
+        self,
+        rows: Tensor,
+        fixed: Tensor,
+        errors: Tensor,
+        unclicked: Tensor,
+        typical: Tensor,
+        extra: float,
+        stride: float,
+    ) -> None:
+        """Move each row down its weighted ridge regression's loss, and update its clicks' `errors`.
 
-    errors = torch.add(confidence * clicked.values(), scores(rows), alpha=1 - confidence)
-    downhill = embedding_bag(columns, fixed, starts[:-1], mode="sum", per_sample_weights=errors)
-    downhill.addcmul_(rows, unclicked, value=-1)
-    curvature = torch.addr(
-        unclicked + TINY, starts.diff().float(), typical, alpha=max(confidence - 1, 0)
-    )
-    direction = torch.div(downhill, curvature, out=curvature)
-    at_clicks = torch.segment_reduce(scores(direction).square(), "sum", offsets=starts)
-    bend = direction.square() @ unclicked + (confidence - 1) * at_clicks
-    length = torch.where(bend > TINY, torch.linalg.vecdot(downhill, direction) / bend, 0)
-    return direction.mul_(length[:, None])
+        `unclicked` is each factor's curvature with no clicks, and `typical` its square in a click.
+        A click weighs `extra` more than a non-click.
+        """
+        pulls = errors.index_select(0, self.numbers)
+        downhill = embedding_bag(
+            self.columns, fixed, self.starts[:-1], mode="sum", per_sample_weights=pulls
+        )
+        downhill.addcmul_(rows, unclicked, value=-1)
+        curvature = torch.addr(unclicked + TINY, self.sizes, typical, alpha=max(extra, 0))
+        direction = torch.div(downhill, curvature, out=curvature)
+        gains = torch.sparse.sampled_addmm(self.pattern, direction, fixed.T).values()
+        at_clicks = torch.segment_reduce(gains.square(), "sum", offsets=self.starts)
+        bend = direction.square() @ unclicked + extra * at_clicks
+        length = stride * torch.where(
+            bend > TINY, torch.linalg.vecdot(downhill, direction) / bend, 0
+        )
+        rows.addcmul_(direction, length[:, None])
+        pulls.addcmul_(gains, length.index_select(0, self.rows), value=-extra)
+        errors.index_copy_(0, self.numbers, pulls)
 
 
 def _merge_singles(clicks: sparse.csr_array) -> sparse.csr_array:
@@ -110,9 +128,3 @@ def _merge_singles(clicks: sparse.csr_array) -> sparse.csr_array:
     kept = clicks[copies > 0]
     kept.data = np.repeat(np.sqrt(copies[copies > 0]), np.diff(kept.indptr))
     return kept
-
-
-def _tensor(matrix: sparse.csr_array) -> Tensor:
-    starts, columns = torch.tensor(matrix.indptr).long(), torch.tensor(matrix.indices).long()
-    with warnings.catch_warnings(action="ignore"):  # torch calls its sparse tensors a beta
-        return torch.sparse_csr_tensor(starts, columns, torch.tensor(matrix.data), matrix.shape)
