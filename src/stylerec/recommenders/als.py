@@ -18,9 +18,7 @@ from stylerec.data.clicks import row_numbers
 from stylerec.training import progress
 
 ROUNDS = 10  # up to a confidence of 10; heavier clicks take more to settle
-OVERSHOOT = (
-    1.4  # times the best step, since the other side will follow; below 2 the loss still falls
-)
+OVERSHOOT = 1.4  # times the best step, as the other side will follow; below 2, the loss falls
 NUMBERS_AT_ONCE = 1_000_000
 TINY = 1e-20
 
@@ -57,8 +55,7 @@ def factorise(
 def _balance(moved: Tensor, fixed: Tensor, squares: Tensor) -> Tensor:
     """Make both sides' Gram matrices one diagonal, in place. `squares` is `moved`'s, so far."""
     lengths = _floored(squares.double()).sqrt()
-    gram = torch.from_numpy(fixed.numpy().T @ fixed.numpy())  # NumPy works out only one triangle
-    values, turn = torch.linalg.eigh(lengths[:, None] * gram * lengths)
+    values, turn = torch.linalg.eigh(lengths[:, None] * (fixed.T @ fixed) * lengths)
     shared = _floored(values.clamp(min=0).sqrt())
     scale = lengths[:, None] / shared.sqrt()
     for vectors, by in ((moved, (turn / scale).float()), (fixed, (turn * scale).float())):
