@@ -76,7 +76,7 @@ class Storefront:
             wish = 2 * from_quiz(np.full(len(self.styles), 0.5), self.styles, answers) - 1
             wishes = np.broadcast_to(wish, (len(ids), len(wish)))
         stock = np.broadcast_to(self._offered(among), (len(ids), len(self.items)))
-        rows = self.carousel(Visits(ids, wishes, [request or ""] * len(ids), stock), k)
+        rows = self.carousel(Visits(ids, wishes, [str(request or "")] * len(ids), stock), k)
         visit, place = np.nonzero(rows >= 0)
         table = {"user_id": ids[visit], "rank": place + 1, "item_id": self.items[rows[rows >= 0]]}
         return pd.DataFrame(table | {"score": 1 / (place + 1)})
@@ -124,13 +124,11 @@ class Storefront:
         if visits.in_stock is not None:
             allowed &= visits.in_stock[batch]
         match = np.zeros(allowed.shape)
-        requests = pd.Series(
-            visits.requests[batch] if visits.requests else [], dtype=str
-        ).str.strip()
-        if len(typed := requests[requests != ""]):
-            codes, distinct = pd.factorize(typed)
+        requests = np.array([text.strip() for text in (visits.requests or [])[batch]], object)
+        if len(typed := np.flatnonzero(requests != "")):
+            codes, distinct = pd.factorize(requests[typed])
             search = self._require(self.search, "titles or texts", "a request")
-            match[typed.index] = search.score(distinct.tolist())[codes]
+            match[typed] = search.score(distinct.tolist())[codes]
         wishes = np.zeros((len(users), 0)) if visits.wishes is None else visits.wishes[batch]
         return -np.log(HEAD_START + self._places(users, wishes)), match, allowed
 
@@ -150,23 +148,21 @@ class Storefront:
         """
         found = np.full((len(users), len(self.items)), float(len(self.items)))
 
-        def fill(rows: np.ndarray, items: pd.Index, scores: np.ndarray, start: float = 0) -> None:
-            columns, order = places(items, self.items), np.argsort(-scores, axis=1, kind="stable")
-            np.put_along_axis(ranks := np.empty(order.shape), order, np.arange(len(items)), axis=1)
+        def fill(rows: np.ndarray, columns: np.ndarray, scores: np.ndarray, start: float) -> None:
+            order = np.argsort(-scores, axis=1, kind="stable")
+            np.put_along_axis(ranks := np.empty(order.shape), order, np.arange(len(columns)), 1)
             found[np.ix_(rows, columns[columns >= 0])] = start + ranks[:, columns >= 0]
 
-        for rows, steered in ((~wishes.any(axis=1), False), (wishes.any(axis=1), True)):
-            if rows.any():
-                clicks = (self.steering.model if steered and self.steering else self.taste).clicks
-                histories, counts = clicks.of(users[rows]).matrix, clicks.counts
+        for steered, (clicks, queue, columns) in self._queues.items():
+            if (rows := wishes.any(axis=1) == steered).any():
+                histories = clicks.of(users[rows]).matrix
                 scores = (
                     self._steer(histories, wishes[rows]) if steered else self.taste.score(histories)
                 )
-                queue = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]  # for a tie
-                fill(rows, clicks.items[queue], scores[:, queue])
+                fill(rows, columns, scores[:, queue], start=0)
         if new := self.arrivals:
-            scores = self.new_scores(users, wishes)
-            fill(np.arange(len(users)), new.items, scores, start=len(new.clicks.items) / 2)
+            columns, scores = places(new.items, self.items), self.new_scores(users, wishes)
+            fill(np.arange(len(users)), columns, scores, start=len(new.clicks.items) / 2)
         return found
 
     def _steer(self, histories: sparse.csr_array, wishes: np.ndarray) -> np.ndarray:
@@ -194,6 +190,19 @@ class Storefront:
     @cached_property
     def _barred(self) -> Clicks:
         return over(self.barred, self.items)
+
+    @cached_property
+    def _queues(self) -> dict[bool, tuple[Clicks, np.ndarray, np.ndarray]]:
+        """Unsteered and steered: the model's clicks, and its items' numbers there and here.
+
+        The best-seller comes first, and so wins a tie.
+        """
+        found = {}
+        for steered in (False, True):
+            clicks = (self.steering.model if steered and self.steering else self.taste).clicks
+            queue = np.argsort(-clicks.counts, kind="stable")[: np.count_nonzero(clicks.counts)]
+            found[steered] = clicks, queue, places(clicks.items[queue], self.items)
+        return found
 
     @cached_property
     def _shelf(self) -> Shelf:

@@ -14,6 +14,7 @@ MATCH_WEIGHT = 2.0  # of one standard deviation of the match, where taste spans 
 WORD_WEIGHT = 8.0  # of one that a title's word explains
 BY_CHANCE = 0.4  # a word that explains less than this was not asked for
 VARIETY = 0.9  # the similarity of two items with the same title
+SMALL = 100_000  # cells: up to here, a table of words is quicker to read if it is dense
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ class Shelf:
     variety: float
 
     @cached_property
-    def by_word(self) -> sparse.csr_array:
-        return sparse.csr_array(self.words.T)
+    def by_word(self) -> np.ndarray | sparse.csr_array:
+        table = sparse.csr_array(self.words.T)
+        return table.toarray() if np.prod(table.shape) <= SMALL else table
 
     def row(self, taste: np.ndarray, match: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
         """The numbers of up to k items. `match` is all zeros if she typed nothing."""
@@ -47,21 +49,29 @@ class Shelf:
         if not np.ptp(match):
             return np.zeros(self.words.shape[1], bool), np.zeros(len(match))
         match, worth = (match - match.mean()) / match.std(), np.zeros(self.words.shape[1])
-        used = np.unique(self.words[best_of(match, np.ones(len(match), bool), CANDIDATES)].indices)
+        used, _ = self.words_of(best_of(match, np.ones(len(match), bool), CANDIDATES))
         has = self.by_word[used]  # a ridge regression of the match on those words
-        worth[used] = np.linalg.solve((has @ has.T).toarray() + np.eye(len(used)), has @ match)
+        worth[used] = np.linalg.solve(has @ has.T + np.eye(len(used)), has @ match)
         worth = (worth - BY_CHANCE).clip(min=0)
         return worth > 0, MATCH_WEIGHT * match + WORD_WEIGHT * (self.words @ worth)
 
     def similarity(self, items: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """From the cosines of the items' titles, without the words that she asked for."""
-        theirs = self.words[items]
-        columns, used = np.unique(theirs.indices, return_inverse=True)
-        has = sparse.csr_array((theirs.data, used, theirs.indptr), (len(items), len(columns)))
-        unasked = has.toarray() * ~asked[columns]
+        used, has = self.words_of(items)
+        unasked = has * ~asked[used]
         unasked /= np.linalg.norm(unasked, axis=1, keepdims=True).clip(min=1)
         np.fill_diagonal(found := self.variety * unasked @ unasked.T, 1)
         return found
+
+    def words_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The words that any of these items has, and the table of items × those words."""
+        starts, stops = self.words.indptr[items], self.words.indptr[items + 1]
+        rows = np.arange(len(items)).repeat(sizes := stops - starts)
+        words = self.words.indices[np.arange(len(rows)) + (stops - sizes.cumsum())[rows]]
+        used = np.flatnonzero(np.bincount(words))
+        has = np.zeros((len(items), len(used)))
+        has[rows, used.searchsorted(words)] = 1
+        return used, has
 
 
 def best_of(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
