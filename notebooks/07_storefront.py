@@ -829,12 +829,11 @@ check(ab_interval)
 # </details>
 
 # %% tags=["hide-cell"]
-fooled = []
-for test in range(500):
-    arm = usual_picks.index.to_series().map(lambda who, test=test: gets_new_page(who, test))
-    cases = {"by customer": usual_picks, "by visit": last_month["PICKS"]}
-    split = {unit: (its, arm[its.index].to_numpy()) for unit, its in cases.items()}
-    fooled.append({u: stats.ttest_ind(x[a], x[~a]).pvalue < 0.05 for u, (x, a) in split.items()})
+fooled = {}
+splits = pd.DataFrame({who: [gets_new_page(who, n) for n in range(500)] for who in customers})
+for unit, cases in {"by customer": usual_picks, "by visit": last_month["PICKS"]}.items():
+    x, in_arm = cases.to_numpy(), splits[cases.index].to_numpy()
+    fooled[unit] = [stats.ttest_ind(x[a], x[~a]).pvalue < 0.05 for a in in_arm]
 print(pd.DataFrame(fooled).mean().to_string())
 print("The more that customers differ, and the more often they visit, the wider the gap grows.")
 

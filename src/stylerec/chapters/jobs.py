@@ -37,6 +37,7 @@ from stylerec.recommenders.baselines import Popularity
 # The chapters' parameters, but with one seed and shorter runs for the basket models.
 USUAL: dict[str, Any] = {"seed": 0, "device": "auto", "export_model": "", "ks": [10]}
 USUAL |= {"models": "", "matchers": "", "heads": "", "n_carousels": 100}
+USUAL |= {"tested": True}  # if not, a job may leave out what only its test scores need
 USUAL |= {"backbone": "auto", "picture_size": 112, "pretrain_epochs": 1, "n_raters": 10}
 USUAL |= {"n_train": 5000, "n_validation": 500, "n_test": 2000}
 USUAL |= {"min_items": 0, "min_users": 0, "labelled_share": 0.6, "word2vec": "", "epochs": 12}
@@ -87,22 +88,21 @@ def lists_for_users(prepared: baselines.Periods, results: Results) -> Rivals:
 
     early, late = replace(styled(period), validation=period.returning), styled(prepared.test)
     linear = scr.choose_linear(early)[0]
-    for name, its in OF_CHAPTER_3.items():
-        if its in linear or its in scr.vae_names(early):
-            first, second = (
-                lists.fitted(linear[its], data.train)
-                if its in linear
-                else scr.fit_vae(data, its, settings.seed)
-                for data in (early, late)
-            )
-            found[name] = _ndcg(first, period)
-            ranks = baselines.ranks_as_served(second, prepared.test.returning)
+    fits: dict[str, Callable[[StyleData], Recommender]] = {
+        its: partial(scr.fit_vae, name=its, seed=settings.seed) for its in scr.vae_names(early)
+    }
+    fits["ours"] = lambda data: lists.fitted(linear["ours"], data.train)
+    guests = {name: its for name, its in OF_CHAPTER_3.items() if its in fits}
+    for name, its in guests.items():
+        found[name] = _ndcg(fits[its](early), period)
+        if settings.tested:
+            ranks = baselines.ranks_as_served(fits[its](late), prepared.test.returning)
             results.add_rankings(shop.name, name, [ranks], ks={20, *settings.ks})
 
     found = _in_order(found, CHEAPEST_FIRST.split())
     control = max((n for n in found if n.endswith("popularity")), key=lambda n: found[n].mean())
-    guests = ("03_scr", partial(scr.export, late, scr.Compared(linear, {}, {})), OF_CHAPTER_3)
-    return Rivals(found, control, partial(baselines.export, prepared), guests)
+    export = partial(scr.export, late, scr.Compared(linear, {}, {}))
+    return Rivals(found, control, partial(baselines.export, prepared), ("03_scr", export, guests))
 
 
 def new_arrivals(prepared: arrivals.Launches, results: Results) -> Rivals:
@@ -117,7 +117,12 @@ def new_arrivals(prepared: arrivals.Launches, results: Results) -> Rivals:
 def lists_in_a_style(prepared: StyleData, results: Results) -> Rivals:
     """The control is the best-sellers among the items that are guessed to have the style."""
     models, users = injection.Models(prepared), prepared.held_out("validation")
-    swept, found = injection.compare(models, results), {}
+    tested, found = prepared.settings.tested, {}
+    swept = (
+        injection.compare(models, results)
+        if tested
+        else injection.sweep(models, injection.HEADLINE)
+    )
     for name in swept.able:
         lists_ = injection.lists_of(next(models.restylers(name)), users, [swept.strengths[name]])
         found[name] = Outcome.of(lists_, users, prepared.labels_for_choosing()).style_ndcg_by_user()

@@ -38,7 +38,7 @@ def prepare(shop: Shop, settings: Settings) -> Prepared:
 
 def winner_of(job: Job, shop: Shop, settings: Settings) -> Export:
     """Fitted on all the data. The chapter's own files are not kept."""
-    decision = decide(job, replace(shop, public=False), settings)
+    decision = decide(job, replace(shop, public=False), settings.but(tested=False))
     with tempfile.TemporaryDirectory() as scratch:
         return decision.export(decision.winner(), scratch)
 

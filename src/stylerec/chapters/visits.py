@@ -125,11 +125,16 @@ def colours_as_asked(lesson: Lesson, store: Storefront, results: Results) -> pd.
     bare = replace(store, search=storefront.bare_search(lesson.shop, lesson.settings).model)
     customers, shares = lesson.truth.user_taste.index[::40], {}
     for (version, its), name in product({"storefront": store, "bare encoder": bare}.items(), ASKED):
-        rights = []
-        for (word, meant), wording in product(ASKED[name].items(), WORDINGS):
-            if meant not in LENGTHS or not re.search("long|SHORT", wording):  # one length at a time
-                shown = titles[its.recommend(customers, request=wording.format(word))["item_id"]]
-                rights.append(shown.str.contains(rf"\b{meant}\b").to_numpy().reshape(-1, LENGTH))
+        asked = {
+            wording.format(word): titles.str.contains(rf"\b{meant}\b").to_numpy()
+            for (word, meant), wording in product(ASKED[name].items(), WORDINGS)
+            if meant not in LENGTHS or not re.search("long|SHORT", wording)  # one length at a time
+        }
+        requests, users = zip(*product(asked, customers), strict=True)
+        stock = np.tile(its.available, (len(users), 1))
+        rows = its.carousel(Visits(pd.Index(users), None, list(requests), stock))
+        by_request = zip(asked.values(), np.split(rows, len(asked)), strict=True)
+        rights = [is_right[shown] for is_right, shown in by_request]
         found = {
             "places": np.mean(rights, axis=(1, 2)),
             "rows": np.all(rights, axis=2).mean(axis=1),
