@@ -123,7 +123,14 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop, 
     settings = small.get(name, {}) | {"data": f"boutique,{own_shop}"}
     if name == "02_personas":  # the in-house VGG11, which a folder cannot have
         settings = {"epochs": 20}
+    if name == "07_storefront":  # its lesson is slow, so this one run takes a bare folder too
+        (bare := tmp_path / "bare").mkdir()
+        pd.read_csv(own_shop / "items.csv")[["item_id"]].to_csv(bare / "items.csv", index=False)
+        settings["data"] = f"{own_shop},{bare},boutique"
     metrics, said = execute(name, tmp_path, **settings)
+    if name == "07_storefront":
+        assert "A page of bare, with 6 items" in said and "Completing carts: left out" in said
+        assert load_model(tmp_path / "outputs" / name).items.equals(read_folder(own_shop).item_ids)
     takes_one = name in ("02_personas", "04_injection_further", "07_storefront")
     assert set(metrics["dataset"]) == ({"boutique"} if takes_one else {"boutique", "my shop"})
     assert "simulated" in said and "Verdict: reproduced" not in said
@@ -241,15 +248,6 @@ def test_a_class_fills_in_the_rating_sheet_and_loads_it_back(tmp_path, own_shop,
     metrics, _ = execute("05_whisper_further", tmp_path, **settings, ratings=str(sheets))
     found = metrics.query("setting == 'your raters'").groupby("model")["value"].agg(list)
     assert found.to_dict() == {"random": [-1] * 3, "whisper-lite": [1] * 3}
-
-
-def test_the_storefront_builds_a_page_from_a_bare_folder(tmp_path, own_shop, small):
-    (folder := tmp_path / "bare").mkdir()
-    pd.read_csv(own_shop / "items.csv")[["item_id"]].to_csv(folder / "items.csv", index=False)
-    metrics, said = execute("07_storefront", tmp_path, **small["07_storefront"], data=str(folder))
-    assert "A page of bare, with 6 items" in said and "Completing carts: left out" in said
-    assert set(metrics["dataset"]) == {"boutique"}
-    assert load_model(tmp_path / "outputs" / "07_storefront").models == {"lists": "popularity"}
 
 
 @pytest.mark.parametrize(

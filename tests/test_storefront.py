@@ -85,6 +85,13 @@ def test_only_what_she_asks_for_is_held_fixed(boutique, shop, store):
     assert {*boho["item_id"]} != {*sexy["item_id"]}
 
 
+def test_a_large_catalogues_sparse_words_give_the_same_rows(boutique, store, monkeypatch):
+    told = experiment.arrive(boutique, boutique.user_taste.index[:60], 1, seed=0).visits
+    expected = store.carousel(told)
+    monkeypatch.setattr("stylerec.storefront.row.SMALL", 0)
+    np.testing.assert_array_equal(replace(store).carousel(told), expected)
+
+
 def test_a_quiz_steers_ease_both_ways_and_is_refused_where_it_cannot(shop, store):
     def share(**asked):
         row = store.recommend([f"u{n:03}" for n in range(100)], **asked)
@@ -138,6 +145,13 @@ def test_it_is_built_from_whatever_tables_there_are(tables, jobs):
     built = storefront.build(storefront.prepare(shop, Settings(device="cpu", epochs=1, steps=10)))
     assert built.store.models.keys() == jobs and len(built.notes) >= 4
     assert len(built.store.recommend("u007")) == len(built.store.complete(["d001"])) == 6
+
+
+def test_a_bare_catalogue_is_saved_with_best_sellers(shop, tmp_path):
+    bare = Shop("bare", {"items": shop["items"][["item_id"]]})
+    prepared = storefront.prepare(bare, Settings(output_dir=str(tmp_path)))
+    storefront.export(prepared, storefront.build(prepared).store)
+    assert load_model(tmp_path).models == {"lists": "popularity"}
 
 
 def test_the_lesson_hides_what_it_says_it_does():
