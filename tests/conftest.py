@@ -14,10 +14,21 @@ from hypothesis import settings  # noqa: E402
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+SLOWEST = ("test_notebooks.py", "test_report.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    os.environ["STYLEREC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Empty at the start of a run, and shared by its workers."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    folder.mkdir(exist_ok=True)
+    os.environ["STYLEREC_CACHE"] = str(folder)
 
 
 @pytest.fixture(scope="session")
@@ -88,8 +99,10 @@ def save_encoder(tmp_path_factory, boutique):
 @pytest.fixture(scope="session")
 def tiny_dinov2(tmp_path_factory):
     """The folder of a tiny, randomly initialised picture model."""
+    import torch
     import transformers as hf
 
     config = hf.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    torch.manual_seed(0)
     hf.Dinov2Model(config).save_pretrained(folder := tmp_path_factory.mktemp("b") / "dinov2")
     return folder
