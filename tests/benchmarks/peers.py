@@ -23,6 +23,7 @@ from stylerec.chapters import dpp as dpp_chapter
 from stylerec.chapters.pictures import IMAGENET_DEFAULT, split_pictures
 from stylerec.compute import fast_products, keep_freed_memory, wide_products
 from stylerec.data import load
+from stylerec.data.clicks import by_row
 from stylerec.dpp import kernel
 from stylerec.dpp.gradient import Batch, mean_gradient
 from stylerec.dpp.models import LowRankDPP
@@ -115,11 +116,12 @@ def vae_epoch():
     yield "vae-epoch-slower-peer", slower, seconds["ours"], seconds[slower]
 
 
-def implicit_als(factors):
+def implicit_als(factors, rounds=15, steps=3):
     from implicit.cpu.als import AlternatingLeastSquares
 
     with threadpool_limits(1, "blas"):  # it runs its own threads
-        als = AlternatingLeastSquares(factors, 30, 10, random_state=0)
+        als = AlternatingLeastSquares(factors, 30, 10, iterations=rounds, random_state=0)
+        als.cg_steps = steps
         als.fit(narrow(goodbooks().matrix), show_progress=False)
     return als
 
@@ -130,28 +132,40 @@ def narrow(matrix):
     return sparse.csr_matrix(parts, matrix.shape)
 
 
+def ials_loss(item_factors):
+    """On `goodbooks`, once every user has her best vector for these."""
+    with patch("stylerec.recommenders.factors.factorise", return_value=np.array(item_factors)):
+        model = IALS(item_factors.shape[1], 30, 10).fit(goodbooks())
+    items, clicks = np.float64(item_factors), goodbooks().matrix
+    users = np.float64(model.user_factors(clicks))
+    scores = np.concatenate(
+        [items[its] @ hers for hers, its in zip(users, by_row(clicks), strict=True)]
+    )
+    everywhere = np.sum((users.T @ users) * (items.T @ items))
+    penalty = 30 * (np.square(users).sum() + np.square(items).sum())
+    return everywhere + np.sum(10 * (1 - scores) ** 2 - scores**2) + penalty
+
+
 def ials_fit():
+    """The peers get only the rounds and steps that they need to reach our loss."""
     from irspack import IALSRecommender
 
     clicks = goodbooks()
 
-    def with_irspack(factors):  # with these settings, its loss is ours
-        same = {"alpha0": 1, "reg": 30, "nu": 0, "loss_type": "ORIGINAL", "train_epochs": 15}
-        return IALSRecommender(9 * narrow(clicks.matrix), factors, **same).learn()
+    def with_irspack(factors, rounds, steps):  # with these settings, its loss is ours
+        same = {"alpha0": 1, "reg": 30, "nu": 0, "loss_type": "ORIGINAL"}
+        effort = {"train_epochs": rounds, "max_cg_steps": steps}
+        model = IALSRecommender(9 * narrow(clicks.matrix), factors, **same, **effort)
+        return model.learn().get_item_embedding()
 
-    for factors, rounds in ((32, 3), (512, 1)):
-        runners = {"ours": partial(IALS(factors, 30, 10).fit, clicks)}
-        runners["implicit"] = partial(implicit_als, factors)
-        runners["irspack"] = partial(with_irspack, factors)
-        seconds, answers = race(runners, rounds)
-        vectors = (answers[name].item_factors for name in ("ours", "implicit"))
-        ours, theirs = (found[:500] @ found.T for found in vectors)
-        assert np.linalg.norm(ours - theirs) < 0.05 * np.linalg.norm(theirs)
-        scores = (
-            answers["ours"].score(clicks.matrix[:500]),
-            answers["irspack"].get_score_block(0, 500),
-        )
-        assert np.corrcoef(*map(np.ravel, scores))[0, 1] > 0.9  # it has another random start
+    for factors, effort, timings in ((32, (12, 2), 5), (512, (9, 3), 1)):
+        runners = {
+            "ours": lambda n=factors: IALS(n, 30, 10).fit(clicks).item_factors,
+            "implicit": lambda n=factors, effort=effort: implicit_als(n, *effort).item_factors,
+            "irspack": partial(with_irspack, factors, *effort),
+        }
+        seconds, answers = race(runners, timings)
+        assert_allclose([*map(ials_loss, answers.values())], ials_loss(answers["ours"]), rtol=1e-3)
         yield against_fastest(f"ials-{factors}", seconds)
 
 
@@ -187,7 +201,8 @@ def ease_fit():
 def recommend():
     """implicit stores each user's vector. We solve for it, look up the ids, and make a table."""
     clicks, als = goodbooks(), implicit_als(64)
-    with tempfile.TemporaryDirectory() as folder:
+    same = patch("stylerec.recommenders.factors.factorise", return_value=als.item_factors)
+    with same, tempfile.TemporaryDirectory() as folder:
         save_model(IALS(64, 30, 10).fit(clicks), Path(folder) / "model")
         model = load_model(Path(folder) / "model")
     matrix, everyone = narrow(clicks.matrix), np.arange(len(clicks))

@@ -159,7 +159,9 @@ def fit_named(baskets: Baskets, name: str) -> Sequence[Recommender]:
             return [fit(FullRankDPP, train, settings.but(rank=0))]  # so every rank shares one fit
         case "logistic-mf":
             penalties = (0.3, 1.0, 3.0, 10.0) if baskets.is_small else (1.0,)
-            return [best(baskets, [LogisticFactors(penalty=a, seed=seeds[0]) for a in penalties])]
+            steps = min(LogisticFactors.steps, 5 * settings.steps // 3)  # fewer in a quick run
+            blank = LogisticFactors(steps=steps, seed=seeds[0])
+            return [best(baskets, [replace(blank, penalty=a) for a in penalties])]
         case "ease":
             return [best(baskets, [EASE(penalty) for penalty in (1, 10, 100, 1000, 10_000)])]
     rivals = {
