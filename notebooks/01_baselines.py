@@ -595,8 +595,8 @@ for ours, theirs in pairs:
 print(f"All {len(pairs)} models agree with the library's.")
 
 # %% [markdown]
-# The library's iALS is faster because it solves for thousands of customers at once, and only roughly,
-# starting from the last round's answer. Its EASE uses an inverse made for symmetric matrices.
+# The library's iALS is faster because it moves thousands of customers at once, each by one gradient
+# step from the last round's answer. Its EASE uses an inverse made for symmetric matrices.
 #
 # ## Judge it
 #
@@ -731,7 +731,9 @@ yours.show(results)
 
 # %% [markdown]
 # Where the intervals are wider than the gaps between models, as they are for rentals, the search
-# picks a lucky setting, and the luck does not last into the test. Call that a tie.
+# picks a lucky setting, and the luck does not last into the test. The more settings a model has, the
+# more luck it can find, so the winner on validation may even lose. With data so thin, prefer the
+# simplest model.
 # [The companion page](01_baselines_further.ipynb) has every setting that was chosen, the new
 # customers, and more of the post's claims.
 #
