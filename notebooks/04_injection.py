@@ -553,8 +553,8 @@ if not any(map(wishes.has_wishes, shops)):
 # %% [markdown]
 # On Rent the Runway, knowing the wish is worth a great deal, and plain counting collects it: our
 # product loses to `wish-popularity` for new customers, and only ties with it for returning ones.
-# Start with counting. The paper's method as it stands does no better than ignoring the wish, and a
-# trend mends only part of that.
+# Start with counting. The paper's method as it stands is not clearly better than ignoring the wish,
+# and a trend mends only part of that.
 #
 # ## Where it fails
 #

@@ -113,7 +113,7 @@ def test_what_is_said_of_real_wishes_still_holds():
     assert new["high"] < 0 and back["low"] < 0 < back["high"]
     for group in ("new customers", "returning customers"):
         found = table.xs(group, level="setting")["value"]
-        assert found["one-hot"] < found["plain"] < found["wish-popularity"]
+        assert found["one-hot"] < table.loc[("plain", group), "high"] < found["wish-popularity"]
         assert found["one-hot"] < found["seasonal-one-hot"] < found["wish-popularity"]
 
 
