@@ -44,14 +44,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from stylerec.book import chapter, page, plots
+from stylerec.book import chapter, page, plots, sentences
 from stylerec.chapters import injection, lists, scr
 from stylerec.chapters.cache import cached
 from stylerec.chapters.steering import Outcome
 from stylerec.data import load_all
 from stylerec.evaluation import intervals, ranking
 from stylerec.recommenders.baselines import EASE, Popularity
-from stylerec.recommenders.ease import DENSE_ITEMS
 from stylerec.recommenders.factors import IALS
 from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.scr import content, rivals
@@ -317,10 +316,9 @@ for prior, prices in {"dirichlet": (0.17, 0.5), "adversarial": (0.17, 5)}.items(
 def fit_cslim(prepared):
     texts, users = prepared.texts, prepared.train
     grid = [CollectiveSLIM(texts, *setting) for setting in [(0, 30), (10, 30), (10, 200)]]
-    if len(texts) > DENSE_ITEMS:
-        page.say(f"cSLIM steps aside: it takes {DENSE_ITEMS:,} items at most, not {len(texts):,}.")
+    if not (best := lists.tune({"cslim": grid}, users, prepared.validation).get("cslim")):
+        page.say(sentences.about_large_models({"cslim": grid}, len(texts)))
         return {}
-    best = lists.tune({"cslim": grid}, users, prepared.validation)["cslim"]
     page.say(
         f"cSLIM takes a text weight of {best.text_weight} and a ridge penalty of {best.ridge}."
     )

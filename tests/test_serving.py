@@ -10,11 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from stylerec.book.sentences import about_large_models
 from stylerec.chapters import lists
 from stylerec.chapters.exports import write_csv
 from stylerec.data import read_folder
 from stylerec.data.clicks import Clicks
-from stylerec.recommenders.baselines import EASE
+from stylerec.recommenders.baselines import EASE, Popularity
+from stylerec.recommenders.slim import CollectiveSLIM
 from stylerec.recommenders.top import top_items
 
 HISTORIES = {"007": "a", "7": "ab", "NA": "abc", "all": "abcde", "rare": "e", "lost": "z"}
@@ -40,6 +42,12 @@ def test_everyone_is_served_though_the_model_holds_two_items(shop):
         "rare": "abcf",
         "lost": "abecf",
     }
+
+
+def test_a_model_that_would_not_fit_steps_aside():
+    grids = {"popularity": [Popularity()], "cslim": [CollectiveSLIM([])]}
+    kept, note = lists.that_fit(grids, 40_926), about_large_models(grids, 40_926)
+    assert list(kept) == ["popularity"] and "cslim steps aside" in note and "40,926" in note
 
 
 @given(st.lists(st.text('=+-@1.a,"\n\r\t', min_size=1), min_size=1, max_size=4, unique=True))

@@ -8,6 +8,7 @@ from stylerec.book.page import compare
 from stylerec.chapters.basket_models import Baskets
 from stylerec.chapters.dpp import Fitted
 from stylerec.chapters.injection import Sweep
+from stylerec.chapters.lists import Models, that_fit
 from stylerec.chapters.results import Results
 from stylerec.chapters.styles import StyleData
 from stylerec.data import Shop
@@ -15,11 +16,22 @@ from stylerec.evaluation.intervals import Estimate
 from stylerec.personas.backbones import Backbone, Pretrained
 from stylerec.personas.head import Head
 from stylerec.pretrained import model_label
+from stylerec.recommenders.ease import DENSE_ITEMS
 
 FALLBACK = (
     "A list is shorter if those run out. A user with no click that the model knows gets the "
     "best-sellers. Items that it does not know follow all the others, by their number of clicks."
 )
+
+
+def about_large_models(grids: Models, n_items: int) -> str:
+    """Which models cannot take a catalogue of this size, if any."""
+    return " ".join(
+        f"{name} steps aside: it holds an items × items matrix, so takes {DENSE_ITEMS:,} "
+        f"items at most, and there are {n_items:,}."
+        for name in grids
+        if name not in that_fit(grids, n_items)
+    )
 
 
 def about_absent(shop: Shop, models: Collection[str]) -> str:

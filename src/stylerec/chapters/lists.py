@@ -22,11 +22,20 @@ type Models = dict[str, list[Recommender]]  # by id: a grid of settings, or a mo
 LENGTH = 20
 
 
+def that_fit(grids: Models, n_items: int) -> Models:
+    """The models that can take a catalogue of this size."""
+    return {
+        name: grid
+        for name, grid in grids.items()
+        if n_items <= getattr(grid[0], "max_items", n_items)
+    }
+
+
 def tune(grids: Models, train: Clicks, validation: HeldOut) -> dict[str, Recommender]:
-    """From each grid, the model with the highest validation NDCG@20, still unfitted."""
+    """From each grid that fits, the model with the highest validation NDCG@20, still unfitted."""
     return {
         name: max(grid, key=lambda model: cached(validation_ndcg, model, train, validation))
-        for name, grid in grids.items()
+        for name, grid in that_fit(grids, len(train.items)).items()
     }
 
 

@@ -30,12 +30,13 @@ class CollectiveSLIM(Recommender):
     ridge: float = 30.0
     lasso: float = 0.5
     neighbours: int = 100
+    max_items = DENSE_ITEMS
     learns = ("weights",)
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
-        if len(clicks.items) > DENSE_ITEMS:
+        if len(clicks.items) > self.max_items:
             raise StyleRecError(
-                f"SLIM holds an items × items matrix, so takes at most {DENSE_ITEMS:,} items, "
+                f"SLIM holds an items × items matrix, so takes at most {self.max_items:,} items, "
                 f"not {len(clicks.items):,}. Filter out the rare ones, or use EASE."
             )
         gram = gram_matrix(clicks.matrix)
