@@ -23,9 +23,8 @@ def step(*inputs):
 @pytest.fixture(autouse=True)
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("STYLEREC_RESULTS_CACHE", str(tmp_path / "results"))
-    monkeypatch.setattr(
-        cache, "VOUCHED", {*cache.VOUCHED, __name__.partition(".")[0]}
-    )  # for `step`
+    # `step` is defined here, so this module must be vouched for too.
+    monkeypatch.setattr(cache, "VOUCHED", {*cache.VOUCHED, __name__.partition(".")[0]})
 
 
 @pytest.mark.parametrize(

@@ -148,9 +148,7 @@ def test_a_notebook_recovers_the_planted_truth(name, tmp_path, small, own_shop, 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my-shop").symlink_to(own_shop)
     for code in re.findall(r"```python\n(.*?)```", SAVED_MODELS.read_text(), re.S):
-        if re.search(
-            rf'load_model\("outputs/{name}\b', code
-        ):  # the manual's lines for this chapter
+        if re.search(rf'load_model\("outputs/{name}\b', code):  # this chapter's example
             exec(code, {})
 
 

@@ -30,12 +30,8 @@ class Navigated(Exception):
 
 class Browser:
     def __init__(self, profile):
-        redirected = [
-            "sh",
-            "-c",
-            'exec "$@" 3<&0 4>&1 >/dev/null 2>&1',
-            "sh",
-        ]  # its pipe is 3 and 4
+        # The browser's pipe is on descriptors 3 and 4.
+        redirected = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh"]
         command = [*redirected, BROWSER, *FLAGS.split(), f"--user-data-dir={profile}"]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.session, self.sent, self.phone, self.tab = {}, 0, False, None

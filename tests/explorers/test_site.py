@@ -99,9 +99,8 @@ def test_a_dark_page_prints_light_with_its_solutions_open(browser, built):
     page.send("Emulation.setEmulatedMedia", media="print")
     solution = "document.querySelector('.tag_hide-cell details')"
     page.run(f"{solution}.open = true")
-    assert (
-        page.run(f"{solution}.getAnimations({{subtree: true}}).length") == 0
-    )  # or it prints blank
+    # A solution that is still fading in prints blank.
+    assert page.run(f"{solution}.getAnimations({{subtree: true}}).length") == 0
 
 
 def test_a_downloaded_notebooks_links_lead_to_the_site(browser, built, tmp_path):

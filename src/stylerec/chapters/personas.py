@@ -27,9 +27,7 @@ from stylerec.personas.targets import majority
 
 type Extracted = Split[Features, Features]
 type Predictions = dict[str, list[np.ndarray]]  # log probabilities, by model and then by seed
-type Tried = dict[
-    str, tuple[Backbone, Any, Extracted]
-]  # a network, a fitted head, and its features
+type Tried = dict[str, tuple[Backbone, Any, Extracted]]  # a network, its fitted head, the features
 
 TABLES = ("ratings", "votes", "pictures")
 METRIC = "kl"

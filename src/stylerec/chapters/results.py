@@ -32,9 +32,7 @@ class Results:
         self.settings = settings  # of the run
         self.estimates: dict[Key, Estimate] = {}
         self.runs: dict[Key, np.ndarray] = {}
-        self.rivals: dict[
-            Key, tuple[str, str]
-        ] = {}  # of a difference: its own setting, and from whom
+        self.rivals: dict[Key, tuple[str, str]] = {}  # of a difference: its setting, and from whom
         self.verdicts: dict[tuple[str, str], Verdict] = {}
         self.contests: dict[str, Contest] = {}  # by data set: what a reader's own model can enter
         self.cases: dict[str, str] = {}  # by data set: a digest of the cases of the setting ""

@@ -12,16 +12,8 @@ NO = ("false", "no", "0", "f", "n", "outofstock", "out of stock", "sold out")
 FLAGS = dict.fromkeys(
     ["true", "yes", "1", "", "t", "y", "instock", "in stock"], True
 ) | dict.fromkeys(NO, False)
-NULLS = (
-    "NULL",
-    "null",
-    "\\N",
-    "#N/A",
-    "NaN",
-    "nan",
-    "0000-00-00",
-    "0000-00-00 00:00:00",
-)  # empty cells
+# These count as empty cells.
+NULLS = ("NULL", "null", "\\N", "#N/A", "NaN", "nan", "0000-00-00", "0000-00-00 00:00:00")
 KEPT_DIGITS = 15  # of a number in a spreadsheet
 
 

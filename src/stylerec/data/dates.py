@@ -135,9 +135,7 @@ class _Spellings:
             return pd.to_datetime(numbers, unit=unit, origin=start).dt.as_unit("us")
         if form != "ISO8601" and "%" not in form:
             raise ValueError(form)
-        if re.fullmatch(
-            "(%[YmdHMS])+", form
-        ):  # with no gaps, a missing digit would move the others
+        if re.fullmatch("(%[YmdHMS])+", form):  # with no gaps, a missing digit moves the others
             return _parsed(texts, form).where(texts.str.len() == len(form) + 2 * ("Y" in form))
         if form == "ISO8601" or re.search("%[HIXc]", form):
             return _parsed(texts, form)

@@ -52,10 +52,8 @@ def _opinions(texts: pd.Series, source: Source) -> pd.Series:
 def _unlike(numbers: pd.DataFrame, name: str, source: Source) -> pd.Series:
     """The cells of a column that do not look like the rest of the table."""
     column, others = numbers[name], numbers.drop(columns=name)
-    if {*re.findall(r"[a-z]+", name)} & {
-        *BOOK_KEEPING.split(),
-        "unnamed",
-    }:  # "plus size" may be one
+    # The name alone does not settle it: "plus size" may be a persona.
+    if {*re.findall(r"[a-z]+", name)} & {*BOOK_KEEPING.split(), "unnamed"}:
         return column.notna()
     fractional = (2 * column % 1 != 0) & (2 * others % 1 == 0).all(axis=None)
     if source.table == "ratings":

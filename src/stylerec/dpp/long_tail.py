@@ -42,9 +42,7 @@ class LongTail(Recommender):
         chances = as_chances(torch.from_numpy(self.counter.score(histories)), histories).numpy()
         carts = histories[:, self.columns].sorted_indices()
         sizes = np.diff(carts.indptr)
-        rows = np.flatnonzero(
-            (sizes > 0) & (sizes < self.model.rank)
-        )  # it knows nothing of the rest
+        rows = np.flatnonzero((sizes > 0) & (sizes < self.model.rank))  # it cannot judge the rest
         block = np.ix_(rows, self.columns)
         chances[block] = chances[block].sum(axis=1, keepdims=True) * self.model.score(carts[rows])
         return chances

@@ -37,9 +37,8 @@ def mean_gradients(traits: Tensor, taste: Tensor, shares: Tensor, batch: Batch) 
     vectors = stretched(traits, taste)
     roots = torch.linalg.cholesky_ex(normaliser(vectors)).L
     totals = 2 * roots.diagonal(dim1=1, dim2=2).log().sum(dim=1)
-    belief = (_times(batch.baskets, taste) + (shares - totals)).softmax(
-        dim=1
-    )  # baskets × components
+    # Baskets × components: how likely each component is to have made each basket.
+    belief = (_times(batch.baskets, taste) + (shares - totals)).softmax(dim=1)
     used = belief.mean(dim=0)
     pushes = vectors @ torch.cholesky_inverse(roots)
     pushes *= (used * (taste / 2).exp()).T[:, :, None]

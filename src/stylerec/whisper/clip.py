@@ -9,10 +9,8 @@ from transformers import AutoConfig, CLIPTextModelWithProjection
 from stylerec.pretrained import loading
 from stylerec.whisper.encoder import FrozenEncoder
 
-PROJECTING = {
-    "CLIPModel",
-    "CLIPTextModelWithProjection",
-}  # a bare CLIPTextModel stores no such matrix
+# A bare CLIPTextModel stores no such matrix.
+PROJECTING = {"CLIPModel", "CLIPTextModelWithProjection"}
 
 
 class ProjectedEncoder(FrozenEncoder):

@@ -44,9 +44,8 @@ def _add_profile(clicks: np.ndarray, profile: np.ndarray) -> np.ndarray:
 
 LIST = ["a", "b", "c", "d"]
 HARD = np.linspace(0, 1, 400)  # customers who differ a great deal
-SWING = 0.1 + 0.2 * sqrt(2) * np.sin(
-    np.arange(400) * np.pi / 20
-)  # a mean of 0.1, and a standard error of 0.01
+# This has a mean of 0.1, and a standard error of 0.01.
+SWING = 0.1 + 0.2 * sqrt(2) * np.sin(np.arange(400) * np.pi / 20)
 V = array([[1.0, 0], [0, 1], [1, 1]])
 BOUGHT = [[1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]]  # by 4, 2, 1 and 0 customers
 PARTS = {"encode": _add_profile, "decode": _raise_by_profile}
