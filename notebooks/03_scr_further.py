@@ -164,7 +164,7 @@ page.verdict(results, shop, claim, 1, intervals.summarise(lost, centre=True), "+
 # %%
 leaky = replace(prepared, mask_names=False)
 guessed = (prepared.guesses.to_numpy() > 0.5).astype("float32")
-larger = {"hidden": 256, "dropout": 0.05, "steps": 4000, "weight_decay": 0.1}
+larger = {"hidden": 256, "dropout": 0.05, "steps": 1000 * epochs // 3, "weight_decay": 0.1}
 variants = {
     "names left in": (leaky, fit_encoders(leaky)),
     "a larger network": (prepared, fit_encoders(prepared, **larger)),
