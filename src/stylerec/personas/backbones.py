@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -91,7 +92,22 @@ class Pretrained:
 
 def _frozen(source: str | Path, device: str) -> nn.Module:
     with loading(source):
-        return AutoModel.from_pretrained(source, dtype=torch.float32).to(device).eval()
+        model = AutoModel.from_pretrained(source, dtype=torch.float32).to(device).eval()
+    for layer in model.modules():
+        if type(layer) is nn.Conv2d and (layer.padding, layer.groups) == ((0, 0), 1):
+            layer.forward = partial(_convolve, layer)  # type: ignore[method-assign, assignment]
+    return model
+
+
+def _convolve(layer: nn.Conv2d, inputs: Tensor) -> Tensor:
+    """A filter as large as its input is a dense layer, which is how timm holds VGG's two.
+
+    As a convolution, its 400 MB of weights would be laid out afresh for every batch.
+    """
+    if inputs.shape[2:] != layer.kernel_size:
+        return nn.Conv2d.forward(layer, inputs)
+    outputs = nn.functional.linear(inputs.flatten(1), layer.weight.flatten(1), layer.bias)
+    return outputs[..., None, None]
 
 
 @torch.no_grad()
