@@ -214,8 +214,8 @@ page.figure(
 # score on all the other test pictures. We do so a thousand times.
 
 # %%
-paths = [head.at_epoch(epoch).predict(features[name].test.layers) for epoch in range(1, epochs + 1)]
-hits = np.array([metrics.top_k(split.test.targets, run, 2) for run in paths])  # epochs × pictures
+runs = (head.at_epoch(n).predict(features[name].test.layers) for n in range(1, epochs + 1))
+hits = np.array([metrics.top_k(split.test.targets, run, 2) for run in runs])  # epochs × pictures
 
 
 def optimism(hits, rng):
