@@ -1,3 +1,4 @@
+import weakref
 from copy import deepcopy
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import torch
 from stylerec.book.sentences import about_network
 from stylerec.chapters.pictures import choose_backbone
 from stylerec.errors import StyleRecError
+from stylerec.personas import backbones
 from stylerec.personas.backbones import InHouse
 from stylerec.personas.features import Features
 from stylerec.personas.head import Head
@@ -38,6 +40,22 @@ def test_frozen_layers_and_batch_statistics_do_not_move():
         name for name, old in block.state_dict().items() if not torch.equal(old, trained[name])
     }
     assert moved and not any("running" in name for name in moved)
+
+
+def test_batches_give_the_whole_and_none_is_kept(monkeypatch):
+    monkeypatch.setattr(backbones, "PIXELS_AT_ONCE", 3 * 28**2)
+    earlier = []
+
+    def outputs(inputs):
+        assert all(storage() is None for storage in earlier[:-1])
+        layers = [inputs * 2, inputs.mean(dim=(2, 3))]
+        earlier.append(weakref.ref(layers[-1].untyped_storage()))
+        return layers
+
+    doubled, means = backbones._in_batches(outputs, PICTURES, "cpu")
+    whole = as_inputs(PICTURES, "cpu").numpy()
+    assert len(earlier) == 3 and np.array_equal(doubled, 2 * whole.reshape(8, -1))
+    assert means == pytest.approx(whole.mean(axis=(2, 3)), abs=1e-5)
 
 
 def test_the_posts_own_network_loads_from_a_folder(tmp_path, boutique, settings_of):

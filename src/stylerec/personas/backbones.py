@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -95,19 +94,21 @@ def _frozen(source: str | Path, device: str) -> nn.Module:
         model = AutoModel.from_pretrained(source, dtype=torch.float32).to(device).eval()
     for layer in model.modules():
         if type(layer) is nn.Conv2d and (layer.padding, layer.groups) == ((0, 0), 1):
-            layer.forward = partial(_convolve, layer)  # type: ignore[method-assign, assignment]
+            layer.__class__ = _MaybeDense
     return model
 
 
-def _convolve(layer: nn.Conv2d, inputs: Tensor) -> Tensor:
+class _MaybeDense(nn.Conv2d):
     """A filter as large as its input is a dense layer, which is how timm holds VGG's two.
 
     As a convolution, its 400 MB of weights would be laid out afresh for every batch.
     """
-    if inputs.shape[2:] != layer.kernel_size:
-        return nn.Conv2d.forward(layer, inputs)
-    outputs = nn.functional.linear(inputs.flatten(1), layer.weight.flatten(1), layer.bias)
-    return outputs[..., None, None]
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.shape[2:] != self.kernel_size:
+            return super().forward(input)
+        outputs = nn.functional.linear(input.flatten(1), self.weight.flatten(1), self.bias)
+        return outputs[..., None, None]
 
 
 @torch.no_grad()
@@ -115,9 +116,13 @@ def _convolve(layer: nn.Conv2d, inputs: Tensor) -> Tensor:
 def _in_batches(
     outputs: Callable[[Tensor], list[Tensor]], pictures: np.ndarray, device: str
 ) -> list[np.ndarray]:
+    """Each batch is copied into place. Kept as it is, it would pin the memory that made it."""
     step = max(1, PIXELS_AT_ONCE // pictures.shape[1] ** 2)
-    found = []
+    found: list[np.ndarray] = []
     for number in progress(-(-len(pictures) // step), "reading pictures"):
-        batch = as_inputs(pictures[number * step : (number + 1) * step], device)
-        found.append([layer.flatten(1).cpu().numpy() for layer in outputs(batch)])
-    return [np.vstack(layer) for layer in zip(*found, strict=True)]
+        rows = slice(number * step, (number + 1) * step)
+        layers = outputs(as_inputs(pictures[rows], device))
+        found = found or [np.empty((len(pictures), its[0].numel()), np.float32) for its in layers]
+        for whole, layer in zip(found, layers, strict=True):
+            whole[rows] = layer.flatten(1).cpu().numpy()
+    return found
