@@ -369,6 +369,9 @@ if not all(has_settled.values()):
 # reading a word: a random wrong item is usually one that nobody asks for.
 #
 # ### Training time
+#
+# These are by the clock, from whenever each model was fitted. A busy machine can double either one,
+# so read the ratio as an order of magnitude.
 
 # %% tags=["hide-input"]
 times = pd.DataFrame(seconds).T
