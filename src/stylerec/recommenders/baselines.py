@@ -50,9 +50,9 @@ class ItemCosine(Recommender):
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
         columns = sparse.csr_array(clicks.matrix.T / np.sqrt(np.maximum(clicks.counts, 1))[:, None])
-        blocks, self.n_cosines = [], 0
+        by_user, blocks, self.n_cosines = columns.T.tocsr(), [], 0
         for batch in batches(len(clicks.items), len(clicks.items)):
-            cosines = (columns[batch] @ columns.T).toarray()
+            cosines = (columns[batch] @ by_user).toarray()
             self.n_cosines += int(np.count_nonzero(cosines))
             np.fill_diagonal(cosines[:, batch], 0)
             nearest = np.zeros_like(cosines, dtype=bool)
