@@ -60,6 +60,7 @@ from stylerec.evaluation import intervals
 from stylerec.pretrained import model_label
 from stylerec.whisper import raters
 from stylerec.whisper.keywords import CATEGORIES, highlight
+from stylerec.whisper.pairs import split_requests
 from stylerec.whisper.study import BASELINES
 
 # %% tags=["hide-input"]
@@ -72,7 +73,7 @@ MOST_DOUBLINGS = 3 if is_slow else 0
 shops = load_all(data)
 
 # %% tags=["hide-input"]
-prepared = {shop.name: whisper.prepare(shop, settings, sampled=False) for shop in shops}
+prepared = {shop.name: whisper.prepare(shop, settings) for shop in shops}
 splits = {name: its.split for name, its in prepared.items()}
 shop, first = shops[0], shops[0].name
 page.introduce(
@@ -459,11 +460,11 @@ def show_opinions(name, opinions, setting, what):
 # %%
 if graded:
     store = load(graded)
-    its = whisper.prepare(store, settings.but(n_seeds=1), sampled=False)
+    its = whisper.prepare(store, settings.but(n_seeds=1))
     models = {
         name: whisper.fit_runs(its, name)[0] for name in ("bm25", "zero-shot", "whisper-lite")
     }
-    pairs = its.split.test
+    pairs = raters.well_graded(store, split_requests(store, seed).test)
     scores = {name: its.study.score(model, pairs) for name, model in models.items()}
     opinions = raters.graded_opinions(store, pairs, scores)
 

@@ -195,3 +195,14 @@ def test_graded_opinions_by_hand():
     )
     means = found.groupby(["model", "k"])["opinion"].mean()
     assert means.tolist() == pytest.approx([1, 1 / 5, -1 / 7, -0.4, -0.4, -0.4])
+
+
+def test_only_requests_with_ten_graded_items_are_scored_and_only_as_many_as_fit(monkeypatch):
+    pairs = pairs_of(list("abcd"), np.eye(12)[:4])
+    sizes = {"a": 10, "b": 9, "c": 12, "d": 11, "not held out": 12}
+    rows = [(request, item, 1) for request, size in sizes.items() for item in pairs.items[:size]]
+    shop = Shop("any", {"requests": pd.DataFrame(rows, columns=["request", "item_id", "grade"])})
+    kept = raters.well_graded(shop, pairs)
+    assert (kept.requests, kept.right.indices.tolist()) == (["a", "c", "d"], [0, 2, 3])
+    monkeypatch.setattr("stylerec.whisper.pairs.MAX_SCORES", 2 * 12)
+    assert len(raters.well_graded(shop, pairs).requests) == 2

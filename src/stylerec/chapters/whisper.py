@@ -86,12 +86,11 @@ class Requests(Prepared):
         return CachedStudy.of(self.split, self.settings.encoder, self.settings.device)
 
 
-def prepare(shop: Shop, settings: Settings, sampled: bool = True) -> Requests:
-    """Unless `sampled` is false, only as many requests are held out as can be scored at once."""
+def prepare(shop: Shop, settings: Settings) -> Requests:
+    """Only as many requests are held out as can be scored at once."""
     entries.require_export(settings, list(MATCHERS))
     split = split_requests(shop, settings.seed)
-    if sampled:
-        split = Split(split.train, split.validation.affordable(), split.test.affordable())
+    split = Split(split.train, split.validation.affordable(), split.test.affordable())
     return Requests(shop, settings, split)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -46,20 +47,20 @@ def opinions(ratings: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
     return found
 
 
+def well_graded(shop: Shop, pairs: Pairs) -> Pairs:
+    """The requests that have enough graded items, or as many of them as can be scored at once."""
+    rows = np.flatnonzero(pd.Index(pairs.requests).isin(_grades(shop, pairs)["request"]))
+    requests = [pairs.requests[row] for row in rows]
+    return replace(pairs, requests=requests, right=pairs.right[rows]).affordable()
+
+
 def graded_opinions(shop: Shop, pairs: Pairs, scores: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """The same rows from existing grades, stretched to run from −1 to +1.
 
     A model orders the items that were graded for a request, and a list's opinion is the mean grade
     of its first k. `random` is the mean over every order. Requests need ten graded items.
     """
-    if "grade" not in (graded := shop["requests"]):
-        raise StyleRecError("The graded data set's requests.csv has no grade column.")
-    low, high = shop.scale("grade")
-    table = graded.dropna().groupby(["request", "item_id"], as_index=False)["grade"].mean()
-    table = table[table["request"].isin(pairs.requests) & table["item_id"].isin(pairs.items)]
-    table = table[table.groupby("request")["grade"].transform("size") >= FEWEST_GRADES]
-    if table["request"].nunique() < 2:
-        raise StyleRecError(f"Fewer than two test requests have {FEWEST_GRADES} graded items.")
+    table, (low, high) = _grades(shop, pairs), shop.scale("grade")
     table = table.sample(frac=1, random_state=0)  # so that a tie is settled by lot
     table["opinion"] = 2 * (table["grade"] - low) / (high - low) - 1
     cells = (
@@ -72,3 +73,14 @@ def graded_opinions(shop: Shop, pairs: Pairs, scores: Mapping[str, np.ndarray]) 
         for k in KS:
             found[model, k] = ordered.head(k).groupby("request")["opinion"].mean()
     return pd.concat(found, names=["model", "k"]).reset_index()
+
+
+def _grades(shop: Shop, pairs: Pairs) -> pd.DataFrame:
+    if "grade" not in (graded := shop["requests"]):
+        raise StyleRecError("The graded data set's requests.csv has no grade column.")
+    table = graded.dropna().groupby(["request", "item_id"], as_index=False)["grade"].mean()
+    table = table[table["request"].isin(pairs.requests) & table["item_id"].isin(pairs.items)]
+    table = table[table.groupby("request")["grade"].transform("size") >= FEWEST_GRADES]
+    if table["request"].nunique() < 2:
+        raise StyleRecError(f"Fewer than two test requests have {FEWEST_GRADES} graded items.")
+    return table
