@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from stylerec.data.clicks import Clicks, binary_matrix
+from stylerec.data.clicks import Clicks, binary_matrix, row_numbers
 from stylerec.evaluation.splits import HeldOut
 from stylerec.recommenders.base import Recommender
 
@@ -21,8 +21,10 @@ class SectionPopularity(Recommender):
     learns = ("section", "members", "n_sections")
 
     def _fit(self, clicks: Clicks, validation: HeldOut | None) -> None:
-        count, self.section = connected_components(clicks.matrix.T @ clicks.matrix)
-        items = np.arange(len(self.section))
+        baskets, items = clicks.matrix, np.arange(len(clicks.items))
+        firsts = baskets.indices[baskets.indptr[row_numbers(baskets)]]  # n links join n items
+        links = binary_matrix(firsts, baskets.indices, (len(items), len(items)))
+        count, self.section = connected_components(links)
         self.members = binary_matrix(items, self.section, (len(items), count))
         self.n_sections = int((clicks.counts @ self.members > clicks.matrix.nnz / 20).sum())
 
