@@ -108,6 +108,15 @@ def test_the_mixtures_gradients_match_autograd_through_every_subset(seed):
         assert ours.numpy() == pytest.approx(truth.numpy(), rel=1e-4, abs=1e-7)
 
 
+def test_the_sampled_mixture_predicts_the_mean_of_its_samples_ratios_of_probabilities():
+    baskets = as_clicks(np.random.default_rng(0).random((60, 4)) < 0.5)
+    ours = BayesianMixture(rank=4, components=3, steps=5, n_samples=2, counting=0).fit(baskets)
+    fuller = csr_array(np.eye(4)[1:] + np.eye(4)[0])  # item 0, with each of the others
+    each = [mixture.log_probability(*sample, fuller).softmax(dim=0) for sample in ours.samples()]
+    found = ours.score(csr_array(np.eye(4)[:1]))[0]
+    assert found == pytest.approx([0, *np.mean(each, axis=0)], abs=1e-4)
+
+
 def test_a_cart_as_large_as_the_rank_is_completed_by_counting():
     baskets = as_clicks([[1, 1, 0, 0, 0]] * 3 + [[0, 1, 1, 0, 0]] + [[0, 0, 0, 1, 1]] * 9)
     ours = BayesianMixture(rank=2, components=2, steps=5, n_samples=1).fit(baskets)
@@ -167,6 +176,15 @@ def test_a_sections_own_items_come_before_the_best_sellers():
     model = SectionPopularity().fit(as_clicks(rows))
     assert model.n_sections == 2
     assert model.recommend_from({"cart": ["2"]})["item_id"].tolist() == ["3", "4", "0", "1"]
+
+
+@given(st.integers(0, 10_000))
+def test_a_section_is_all_that_some_chain_of_baskets_reaches(seed):
+    rows = np.random.default_rng(seed).random((8, 10)) < 0.15
+    rows[0, 0] = True
+    reaches = np.linalg.matrix_power(np.eye(10) + 1.0 * rows.T @ rows, 10) > 0
+    section = SectionPopularity().fit(as_clicks(rows)).section
+    assert np.array_equal(section[:, None] == section, reaches)
 
 
 def test_weighted_precision_by_hand(boutique, settings_of):

@@ -49,9 +49,9 @@ def mean_gradients(traits: Tensor, taste: Tensor, shares: Tensor, batch: Batch) 
     ]
 
 
-def next_item(traits: Tensor, taste: Tensor, shares: Tensor, carts: sparse.csr_array) -> Tensor:
-    """The cart says how likely each component is, and each has its favourites."""
-    belief = (_times(carts, taste) + log_priors(traits, taste, shares)).softmax(dim=1)
+def next_item(traits: Tensor, taste: Tensor, priors: Tensor, carts: sparse.csr_array) -> Tensor:
+    """The cart and the `log_priors` say how likely each component is. Each has its favourites."""
+    belief = (_times(carts, taste) + priors).softmax(dim=1)
     return as_chances((belief @ taste.T.exp()) * squared_heights(traits, carts), carts)
 
 
@@ -84,7 +84,8 @@ class MixtureDPP(Determinantal):
         self.traits, self.taste, self.shares = scale * shape, taste, shares
 
     def _score(self, histories: sparse.csr_array) -> np.ndarray:
-        return next_item(self.traits, self.taste, self.shares, histories).cpu().numpy()
+        priors = log_priors(self.traits, self.taste, self.shares)
+        return next_item(self.traits, self.taste, priors, histories).cpu().numpy()
 
     def log_likelihood(self, baskets: sparse.csr_array) -> np.ndarray:
         return log_probability(self.traits, self.taste, self.shares, baskets).cpu().numpy()
