@@ -1,5 +1,6 @@
 """The models beside the low-rank DPP, against brute force and a planted attraction."""
 
+import pickle
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -109,12 +110,15 @@ def test_the_mixtures_gradients_match_autograd_through_every_subset(seed):
 
 
 def test_the_sampled_mixture_predicts_the_mean_of_its_samples_ratios_of_probabilities():
-    baskets = as_clicks(np.random.default_rng(0).random((60, 4)) < 0.5)
-    ours = BayesianMixture(rank=4, components=3, steps=5, n_samples=2, counting=0).fit(baskets)
+    before, baskets = map(as_clicks, np.random.default_rng(0).random((2, 60, 4)) < 0.5)
+    ours = BayesianMixture(rank=4, components=3, steps=5, n_samples=2, counting=0).fit(before)
+    ours.score(before.matrix)  # nothing of this may outlive the next fit
+    unused = pickle.dumps(ours.fit(baskets))
     fuller = csr_array(np.eye(4)[1:] + np.eye(4)[0])  # item 0, with each of the others
     each = [mixture.log_probability(*sample, fuller).softmax(dim=0) for sample in ours.samples()]
     found = ours.score(csr_array(np.eye(4)[:1]))[0]
     assert found == pytest.approx([0, *np.mean(each, axis=0)], abs=1e-4)
+    assert len(pickle.dumps(ours)) == len(unused)
 
 
 def test_a_cart_as_large_as_the_rank_is_completed_by_counting():

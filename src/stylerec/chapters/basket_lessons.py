@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from stylerec.chapters import dpp
 from stylerec.data import Clicks, Shop, load
 from stylerec.dpp.averaged import BayesianMixture
-from stylerec.dpp.mixture import MixtureDPP, log_priors
+from stylerec.dpp.mixture import MixtureDPP
 from stylerec.dpp.models import LowRankDPP
 from stylerec.evaluation.splits import HeldOut, hide
 from stylerec.recommenders.baselines import CoOccurrence
@@ -41,7 +40,6 @@ class Lesson:
         model = BayesianMixture(rank=traits.shape[2], components=taste.shape[2], counting=counting)
         model.clicks, model.traits, model.taste = self.train, traits, taste
         model.shares, model.counter = taste[:, 0] * 0, CoOccurrence().fit(self.train)
-        model.priors = torch.stack([log_priors(*sample) for sample in model.samples()])
         return model
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -26,7 +27,6 @@ class BayesianMixture(Determinantal):
     """Each chain starts at a `MixtureDPP` of its own, fitted in `steps`, and goes on by SGHMC.
 
     After `fit`, `traits`, `taste` and `shares` are that model's, with a first axis for the samples.
-    Their `priors` are kept too, since they cost far more than the rest of a cart's prediction.
     """
 
     steps: int = 100
@@ -38,12 +38,12 @@ class BayesianMixture(Determinantal):
     step_size: float = 0.1
     taste_step: float = 0.2
     counting: float = 0.1  # co-occurrence's share of a prediction
-    learns = ("traits", "taste", "shares", "priors", "counter")
+    learns = ("traits", "taste", "shares", "counter")
 
     def _learn(self, clicks: Clicks) -> None:
         samples = [sample for _ in range(self.chains) for sample in self._chain(clicks)]
         self.traits, self.taste, self.shares = map(torch.stack, zip(*samples, strict=True))
-        self.priors = torch.stack([mixture.log_priors(*sample) for sample in self.samples()])
+        vars(self).pop("_priors", None)
         self.counter = CoOccurrence().fit(clicks)
 
     def _chain(self, clicks: Clicks) -> Iterator[Sample]:
@@ -68,10 +68,19 @@ class BayesianMixture(Determinantal):
     def samples(self) -> list[Sample]:
         return list(zip(self.traits, self.taste, self.shares, strict=True))
 
+    @cached_property
+    def _priors(self) -> Tensor:
+        """These cost far more than the rest of a cart's prediction."""
+        return torch.stack([mixture.log_priors(*sample) for sample in self.samples()])
+
+    def __getstate__(self) -> dict[str, object]:
+        """So that a model has the same key in the cache before its first prediction as after."""
+        return {name: value for name, value in vars(self).items() if name != "_priors"}
+
     def parts(self, carts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """Each item's chance by the samples' mean, and by co-occurrence."""
         mean = self.traits.new_zeros(carts.shape)
-        for sample in zip(self.traits, self.taste, self.priors, strict=True):
+        for sample in zip(self.traits, self.taste, self._priors, strict=True):
             mean += mixture.next_item(*sample, carts) / len(self.traits)
         counted = as_chances(torch.from_numpy(self.counter.score(carts)), carts)
         return mean.cpu().numpy(), counted.numpy()
