@@ -94,7 +94,7 @@ for name in features:
 # The in-house VGG11 joins them, where the data allows one. We also **unfreeze** its last block of
 # convolutions and its two hidden layers, and train them with a fiftieth of the learning rate. That
 # run has fewer epochs (`unfrozen_epochs`), and millions more weights to fit to the same pictures.
-# In the chart, the post's recipe is orange on a VGG, as in the post, and grey on anything else.
+# In the chart, the post's recipe is orange on a frozen VGG, and grey on anything else.
 
 # %%
 if shop.pretraining:
