@@ -201,7 +201,8 @@ page.table(pd.DataFrame(rows, columns=["model", "setting", "validation mpr", ""]
 #
 # The original DPP learns the kernel $L$ itself. An unrestricted $L$ has **full rank**, which amounts
 # to as many traits as items. The talk says that its time grows with the cube of the catalogue, and
-# its memory with the square. We time one training step each way, on made-up catalogues.
+# its memory with the square. We time one training step each way, on made-up catalogues. Such times
+# are noisy, so the measured power is rough, and the forecast for 100,000 items uses the cube.
 
 # %% tags=["hide-input"]
 sizes = np.array([500, 1000, 2000, 3000])
